@@ -6,7 +6,7 @@ import bnkit
 from benchmarks.bench_standard_errors import DESIGNS, SAMPLES, cohort
 from benchmarks.timing import line
 
-HEADER = "| Simulated design | Figure | Value | Target |"
+HEADER = "| Simulated design | Figure | Value |"
 
 
 def main():
@@ -21,4 +21,4 @@ def level(name, draw):
         found = bnkit.classes(findings, list(findings), 3, restarts=3, bootstrap=19, seed=seed)
         p.append(found.to_frame()["p_value"][2])
     rate = f"{np.mean(np.array(p) <= 0.05):.1%}"
-    line(f"{name}, 300 cases", "Two true classes rejected at the 5% level", rate, "3 to 8%")
+    line(f"{name}, 300 cases", "Two true classes rejected at the 5% level", rate)

@@ -35,14 +35,14 @@ def class_counts(name, n_items, starts):
     work, codes = f"{name.title()}, 1 to 6 classes, {starts} starts each", _codes(items)
     ours = seconds(lambda: bnkit.classes(items, restarts=starts, bootstrap=0))
     fit = f"poLCA(f, d, k, nrep = {starts}, na.rm = FALSE, verbose = FALSE, calc.se = FALSE)"
-    row(work, ours, "poLCA", _polca(name, n_items, "1", f"for (k in 1:6) {fit}"), "20×")
+    row(work, ours, "poLCA", _polca(name, n_items, "1", f"for (k in 1:6) {fit}"))
 
     def peer():
         for k in range(1, 7):
             options = {"n_init": starts, "random_state": 0, "progress_bar": 0}
             StepMix(k, measurement="categorical_nan", **options).fit(codes)
 
-    row(work, ours, "StepMix", seconds(peer, 0.01, warm=False), "20×")
+    row(work, ours, "StepMix", seconds(peer, 0.01, warm=False))
 
 
 def covariate():
@@ -59,12 +59,12 @@ def covariate():
 
     ours, rows = seconds(fitted), 'complete.cases(d[c(items, "PARTY")])'
     fit = "poLCA(f, d, 3, nrep = 10, verbose = FALSE, calc.se = {})"
-    row(work, ours, "poLCA", _polca("election", 12, "PARTY", fit.format("FALSE"), rows), "20×")
+    row(work, ours, "poLCA", _polca("election", 12, "PARTY", fit.format("FALSE"), rows))
     newton = {"method": "newton-raphson", "lr": 1, "max_iter": 1}
     models = {"measurement": "categorical", "structural": "covariate", "structural_params": newton}
     peer = StepMix(3, n_init=10, random_state=0, progress_bar=0, **models)
     theirs = seconds(lambda: peer.fit(_codes(items), cases[["PARTY"]]), 0.01, warm=False)
-    row(work, ours, "StepMix", theirs, "20×")
+    row(work, ours, "StepMix", theirs)
     ours = seconds(lambda: fitted().parameters())
     theirs = _polca("election", 12, "PARTY", fit.format("TRUE"), rows)
     row(f"{work}, with standard errors", ours, "poLCA", theirs)

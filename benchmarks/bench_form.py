@@ -49,16 +49,16 @@ def main() -> None:
         bnkit.fit(EXAMPLES / "ld_adhd.yaml", EXAMPLES / "ld_adhd_cases.csv").network.save(model)
         with serving(model) as (address, _):
             time = _update(page.open(address), *_DEMO)
-        row("A finding updates the form: LD/ADHD, 100 replicates", time, target="50 ms")
+        row("A finding updates the form: LD/ADHD, 100 replicates", time)
         with serving(hepar2, "--target", "Cirrhosis") as (address, _):
             time = _update(page.open(address), *_HEPAR2)
-        row("A finding updates the form: hepar2, 70 nodes", time, target="50 ms")
+        row("A finding updates the form: hepar2, 70 nodes", time)
 
         size = bnkit.publish(model, file).stat().st_size
-        print(f"| The published LD/ADHD form: size | {size / 1e6:.1f} MB | | | | 15 MB |")
+        print(f"| The published LD/ADHD form: size | {size / 1e6:.1f} MB | | | |")
         time = statistics.median(_start(page, file) for _ in range(3))
-        row("The published LD/ADHD form: first answer", time, target="4 s")
-        row("The published LD/ADHD form: a keystroke", _update(page, *_DEMO), target="100 ms")
+        row("The published LD/ADHD form: first answer", time)
+        row("The published LD/ADHD form: a keystroke", _update(page, *_DEMO))
         _start(page, bnkit.publish(hepar2, file))
         row("The published hepar2 form, all its diseases: a finding", _update(page, *_HEPAR2))
 

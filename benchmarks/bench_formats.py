@@ -25,8 +25,8 @@ def main() -> None:
         Path(paths["bif"]).write_bytes(gzip.decompress(packed.read_bytes()))
         ours = {suffix: seconds(partial(bnkit.load, path)) for suffix, path in paths.items()}
         theirs = seconds(lambda: readwrite.BIFReader(paths["bif"]).get_model(), warm=False)
-        row("Load pathfinder from BIF", ours["bif"], "pgmpy", theirs, "1×")
-        row("Load pathfinder from YAML", ours["yaml"], "pgmpy, from BIF", theirs, "5×")
+        row("Load pathfinder from BIF", ours["bif"], "pgmpy", theirs)
+        row("Load pathfinder from YAML", ours["yaml"], "pgmpy, from BIF", theirs)
         for suffix, name in FORMATS.items():
             row(f"Load pathfinder from {name}", ours[suffix], "pyAgrum", pyagrum(paths[suffix]))
         model = to_pgmpy(network)

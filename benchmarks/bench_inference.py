@@ -25,9 +25,9 @@ def main():
     plain = bnkit.fit(NETWORK, CASES, replicates=0).network
     default = bnkit.fit(NETWORK, CASES).network
     one_case(categorical, plain, default, cases)
-    for name, target in [("alarm", 10), ("hepar2", 10), ("andes", 5), ("pathfinder", 5)]:
+    for name in ("alarm", "hepar2", "andes", "pathfinder"):
         network = standard(name)
-        all_posteriors(name, network, some_findings(network, 10), f"{target}×")
+        all_posteriors(name, network, some_findings(network, 10))
     many_cases(categorical, plain, default, cases)
     whole_process(default, categorical)
 
@@ -43,40 +43,40 @@ def some_findings(network, n):
     return [case.sample(count, random_state=seed).to_dict() for seed, case in cases.iterrows()]
 
 
-def all_posteriors(name, network, cases, target, peer_cases=None, budget=1.0):
+def all_posteriors(name, network, cases, peer_cases=None, budget=1.0):
     ours = each_case(lambda case: list(bnkit.diagnose(network, case).values()), cases, budget)
     theirs = agrum_posteriors(to_agrum(network), peer_cases or cases, network.numbers, budget)
-    row(f"All posteriors, {name}", ours, "pyAgrum", theirs, target)
+    row(f"All posteriors, {name}", ours, "pyAgrum", theirs)
 
 
 def one_case(categorical, plain, default, cases):
     six = [case.dropna().to_dict() for _, case in cases[list(SIX_SCORES)[1:]][:20].iterrows()]
-    all_posteriors("LD/ADHD, six bands", categorical, six, "10×")
+    all_posteriors("LD/ADHD, six bands", categorical, six)
     raw = [SIX_SCORES | {"trail_a_time": 30 + shift, "age": 8 + shift} for shift in range(10)]
     soft = [
         {name: f.likelihoods.tolist() for name, f in bnkit.diagnose(plain, case).findings.items()}
         for case in raw
     ]
-    all_posteriors("LD/ADHD, six raw scores (the peer is given likelihoods)", plain, raw, "", soft)
+    all_posteriors("LD/ADHD, six raw scores (the peer is given likelihoods)", plain, raw, soft)
 
     def full(case):
         result = bnkit.diagnose(default, case)
         return result.intervals("diagnosis"), result.contributions, result.flags, result.next_tests
 
-    row("Diagnosis with intervals, reasons and next tests", each_case(full, raw), target="5 ms")
+    row("Diagnosis with intervals, reasons and next tests", each_case(full, raw))
 
 
 def many_cases(categorical, plain, default, cases):
     some = [case.dropna().to_dict() for _, case in cases.drop(columns="diagnosis")[:200].iterrows()]
     theirs = agrum_posteriors(to_agrum(categorical), some, ["diagnosis"])
     raw = cohort(len(cases), seed=1)
-    for work, model, table, target in [
-        ("bands", categorical, cases, "200×"),
-        ("raw scores", plain, raw, "200×"),
-        ("raw scores, 100 replicates", default, raw, ""),
+    for work, model, table in [
+        ("bands", categorical, cases),
+        ("raw scores", plain, raw),
+        ("raw scores, 100 replicates", default, raw),
     ]:
         ours = seconds(lambda model=model, table=table: bnkit.predict(model, table)) / len(table)
-        row(f"`predict` for each of 100,000 cases, {work}", ours, "pyAgrum", theirs, target)
+        row(f"`predict` for each of 100,000 cases, {work}", ours, "pyAgrum", theirs)
 
 
 def whole_process(default, categorical):
@@ -87,7 +87,7 @@ def whole_process(default, categorical):
         findings = [f"{name}={value}" for name, value in SIX_SCORES.items()]
         ours = process("-m", "bnkit", "diagnose", model, *findings)
         theirs = process("-c", SCRIPT, net)
-    row("`bnkit diagnose`, whole process, 100 replicates", ours, "pyAgrum script", theirs, "0.4×")
+    row("`bnkit diagnose`, whole process, 100 replicates", ours, "pyAgrum script", theirs)
 
 
 def process(*words):

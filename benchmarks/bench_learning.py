@@ -23,13 +23,9 @@ def hierarchy():
     cases, network = pd.read_csv(CASES), bnkit.load(NETWORK)
     theirs = agrum_em_iteration(*banded(cases))
     ours = seconds(lambda: bnkit.fit(network, cases, restarts=20, replicates=0))
-    row(
-        "LD/ADHD, cuts and 20 starts to convergence", ours, "one pyAgrum EM iteration", theirs, "2×"
-    )
+    row("LD/ADHD, cuts and 20 starts to convergence", ours, "one pyAgrum EM iteration", theirs)
     ours = seconds(lambda: bnkit.fit(network, cases))
-    row(
-        "LD/ADHD, 40 starts and 100 replicates", ours, "two pyAgrum EM iterations", 2 * theirs, "1×"
-    )
+    row("LD/ADHD, 40 starts and 100 replicates", ours, "two pyAgrum EM iterations", 2 * theirs)
 
 
 def latent_classes():
@@ -41,13 +37,13 @@ def latent_classes():
     codes = cases.apply(lambda column: column.str[0].astype(float) - 1)
     peer = StepMix(3, measurement="categorical_nan", n_init=10, random_state=0, progress_bar=0)
     work = "Election, 3 classes, 10 starts"
-    row(work, ours, "StepMix", seconds(lambda: peer.fit(codes), 0.01, warm=False), "50×")
+    row(work, ours, "StepMix", seconds(lambda: peer.fit(codes), 0.01, warm=False))
     script = f"""d <- read.csv("{path}", na.strings = "")[1:12]
         d[] <- lapply(d, function(x) as.integer(factor(x))); set.seed(1)
         f <- as.formula(paste0("cbind(", paste(names(d), collapse = ","), ") ~ 1"))
         cat(system.time(
             poLCA(f, d, 3, nrep = 10, na.rm = FALSE, verbose = FALSE, calc.se = FALSE))[3])"""
-    row(work, ours, "poLCA", r_seconds("poLCA", script), "20×")
+    row(work, ours, "poLCA", r_seconds("poLCA", script))
 
 
 def mixtures():
@@ -68,4 +64,4 @@ def mixtures():
             label = "converged" if tolerance < 1e-3 else "its default early stop"
             work = f"Mixtures of 1 to 4 components, 10 starts, {len(table):,} scores"
             theirs = seconds(peer, 0.01, warm=False)
-            row(work, ours, f"scikit-learn, {label}", theirs, "50×" if tolerance < 1e-3 else "")
+            row(work, ours, f"scikit-learn, {label}", theirs)

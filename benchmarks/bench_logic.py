@@ -1,4 +1,4 @@
-"""Rule bases against ProbLog, and the three other logic methods against their targets."""
+"""Rule bases against ProbLog, and the three other logic methods on their own."""
 
 import subprocess
 import sys
@@ -31,9 +31,8 @@ def main() -> None:
     row(
         "Lifted inference, 1,000 pages",
         seconds(lambda: logic.lift(pages, size=1000)),
-        target="50 ms",
     )
-    row("HbA1c bounds to 0.01", seconds(lambda: logic.bound(hba1c)), target="0.2 s")
+    row("HbA1c bounds to 0.01", seconds(lambda: logic.bound(hba1c)))
     with TemporaryDirectory() as folder:
         (path := Path(folder, "sum.yaml")).write_text(UNMERGED)
         row(
@@ -71,9 +70,9 @@ def _one_query() -> None:
             for atom, chance in theirs(program).items():
                 np.testing.assert_allclose(ours[atom], chance, atol=1e-9)
             times = seconds(partial(logic.query, program), 2), seconds(partial(theirs, program), 2)
-            row(f"One query, reachability over {name}", times[0], "ProbLog", times[1], "1×")
+            row(f"One query, reachability over {name}", times[0], "ProbLog", times[1])
     times = command("bnkit", "logic", "query", paths), command("problog", paths)
-    row("One query as a command, 7 edges", times[0], "ProbLog's command", times[1], "1×")
+    row("One query as a command, 7 edges", times[0], "ProbLog's command", times[1])
 
 
 def _patients() -> None:
@@ -98,7 +97,7 @@ def _patients() -> None:
 
     np.testing.assert_allclose(bnkit.predict(network, cases)["yes"][:100], theirs(), atol=1e-9)
     ours = seconds(lambda: bnkit.predict(network, cases))
-    row("1,000 patients, one rule base", ours, "ProbLog, compiled", 10 * seconds(theirs), "100×")
+    row("1,000 patients, one rule base", ours, "ProbLog, compiled", 10 * seconds(theirs))
 
 
 def _discovery() -> None:
@@ -121,7 +120,7 @@ def _discovery() -> None:
         found = logic.discover(records, outcome="ill", hierarchy=hierarchy)
         assert ("group 0", "group 1") in [rule.body for rule in found.confirmed]
 
-    row("Rule search, a million records", seconds(search, warm=False), target="60 s")
+    row("Rule search, a million records", seconds(search, warm=False))
 
 
 if __name__ == "__main__":

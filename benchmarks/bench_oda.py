@@ -43,10 +43,10 @@ def main() -> None:
     cut = partial(oda.cut, target="y", attribute="x")
     for n_classes, test in ((2, "exact p"), (3, "1,000 permutations")):
         work = f"Optimal cut, leave-one-out and {test}: 100,000 rows, {n_classes} classes"
-        row(work, seconds(partial(cut, simulated(100_000, n_classes))), target="under 1 s")
+        row(work, seconds(partial(cut, simulated(100_000, n_classes))))
     for n_cases, n_classes in ((200, 2), (2000, 2), (150, 3)):
         cases = simulated(n_cases, n_classes)
         ours = partial(cut, cases, permutations=SHUFFLES)
         assert abs(ours().p - numpy_p(cases)) < 0.03
         work = f"Optimal cut, {SHUFFLES:,} permutations: {n_cases:,} rows, {n_classes} classes"
-        row(work, seconds(ours), "NumPy loop", seconds(partial(numpy_p, cases)), "20×")
+        row(work, seconds(ours), "NumPy loop", seconds(partial(numpy_p, cases)))

@@ -48,7 +48,7 @@ def main() -> None:
     for name, path in paths.items():
         for kind in ("loopless", "full"):
             ours = seconds(partial(search, path, kind), budget=0.5)
-            row(f"{name}, {kind} search", ours, "pyoccam", pyoccam_seconds(path, kind), "10×")
+            row(f"{name}, {kind} search", ours, "pyoccam", pyoccam_seconds(path, kind))
     for kind in ("loopless", "full", "state"):
         ours = seconds(partial(checked_search, paths["landslides"], kind), warm=False)
         row(f"landslides, {kind} search with 199 shuffles and 5 folds", ours)

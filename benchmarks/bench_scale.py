@@ -25,12 +25,11 @@ def main():
         )
         subprocess.run([sys.executable, "-c", script, million], check=True)
         bnkit.fit(NETWORK, cohort(220))  # so that no compilation is timed
-        command("Fit 1,000,000 rows", "60 s, 1 GB", "fit", NETWORK, million, "-o", model)
+        command("Fit 1,000,000 rows", "fit", NETWORK, million, "-o", model)
         for suffix in ("csv", "parquet"):
             many = folder / f"many.{suffix}"
             command(
                 f"Simulate 10,000,000 rows, {suffix}",
-                "",
                 "simulate",
                 model,
                 "-n",
@@ -39,11 +38,11 @@ def main():
                 many,
             )
             out = folder / f"out.{suffix}"
-            command(f"Predict 10,000,000 rows, {suffix}", "1 GB", "predict", model, many, "-o", out)
+            command(f"Predict 10,000,000 rows, {suffix}", "predict", model, many, "-o", out)
             many.unlink()
     for name in ("diabetes", "munin1"):
         network = standard(name)
-        all_posteriors(name, network, some_findings(network, 2), "1×", budget=0.01)
+        all_posteriors(name, network, some_findings(network, 2), budget=0.01)
     leaves = [
         n.name
         for n, below in zip(network.nodes, network.structure.children, strict=True)
@@ -58,11 +57,10 @@ def main():
         ours,
         "pyAgrum",
         seconds(engine.makeInference, 0.01, warm=False),
-        "1×",
     )
 
 
-def command(work, target, *words):
+def command(work, *words):
     start = time.perf_counter()
     child = subprocess.Popen(
         [sys.executable, "-m", "bnkit", *map(str, words)], stdout=subprocess.DEVNULL
@@ -70,4 +68,4 @@ def command(work, target, *words):
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise SystemExit(f"{work} failed.")
-    row(f"{work} ({usage.ru_maxrss / 1024:,.0f} MB)", time.perf_counter() - start, target=target)
+    row(f"{work} ({usage.ru_maxrss / 1024:,.0f} MB)", time.perf_counter() - start)

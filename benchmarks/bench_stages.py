@@ -28,7 +28,7 @@ def misread() -> None:
     options = {"subject": "PTNUM", "time": "years", "state": "state", "exact": [4], "pieces": 1}
     options |= {"transitions": ["1-2", "1-4", "2-3", "2-4", "3-4"], "confirmed": "first"}
     ours = seconds(lambda: temporal.fit_rates(visits, misread=True, **options))
-    row("Misread stages on cav, with intervals", ours, "R msm", r_seconds("msm", MISREAD), "10×")
+    row("Misread stages on cav, with intervals", ours, "R msm", r_seconds("msm", MISREAD))
 
 
 def scores() -> None:
@@ -37,7 +37,7 @@ def scores() -> None:
     options |= {"transitions": ["1-2"], "start": [1], "normal": True, "prior": 0, "pieces": 1}
     ours = seconds(lambda: temporal.fit_stages(visits, stages=2, restarts=1, **options))
     work = "Two normal stages on fev, one start, with intervals"
-    row(work, ours, "R msm", r_seconds("msm", SCORES), "10×")
+    row(work, ours, "R msm", r_seconds("msm", SCORES))
 
 
 def coverage(n: int) -> None:

@@ -7,7 +7,7 @@ from scipy.special import expit
 import bnkit
 from benchmarks.timing import line
 
-HEADER = "| Simulated design | Figure | Value | Target |"
+HEADER = "| Simulated design | Figure | Value |"
 SAMPLES = 200
 
 
@@ -47,4 +47,4 @@ def errors(name, draw):
         estimates, found = (np.array([f[key] for f in frames]) for key in ("estimate", "se"))
         ratios = found.mean(axis=0) / estimates.std(axis=0, ddof=1)
         summary = f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})"
-        line(f"{name}, 500 cases", f"Error over spread, in `{source}`", summary, "0.9 to 1.1")
+        line(f"{name}, 500 cases", f"Error over spread, in `{source}`", summary)

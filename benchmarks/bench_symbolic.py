@@ -39,5 +39,4 @@ def main() -> None:
             ours,
             "statsmodels loop",
             seconds(peer) if find_spec("statsmodels") else None,
-            "20×",
         )

@@ -53,7 +53,7 @@ def hidden_states(n: int, steps: int) -> None:
         theirs = seconds(lambda: found.append(hmmlearn_fit(visits)), warm=False)
     gain = f", log-likelihood {plain_fit(visits, ['symbol']) - found[0]:+.2f}" if found else ""
     work = f"Plain hidden Markov fit, {n:,} × {steps:,} visits, {STARTS} starts{gain}"
-    row(work, ours, "hmmlearn", theirs, "5×")
+    row(work, ours, "hmmlearn", theirs)
 
 
 def cav() -> None:
@@ -61,17 +61,17 @@ def cav() -> None:
     transitions = ["1-2", "1-4", "2-1", "2-3", "2-4", "3-2", "3-4"]
     options = {"subject": "PTNUM", "time": "years", "state": "state", "exact": [4], "pieces": 1}
     ours = seconds(lambda: temporal.fit_rates(visits, transitions=transitions, **options))
-    row("Rates on cav, with standard errors", ours, "R msm", r_seconds("msm", MSM), "3×")
+    row("Rates on cav, with standard errors", ours, "R msm", r_seconds("msm", MSM))
 
 
 def growth(n: int) -> None:
     visits = trial(n // 10, 10)
     ours = seconds(partial(plain_fit, visits, ITEMS), warm=False)
-    row(f"Plain hidden Markov fit, {n:,} visits", ours, target="linear")
+    row(f"Plain hidden Markov fit, {n:,} visits", ours)
     visits["day"] = np.random.default_rng(0).integers(5, 400, n).cumsum()
     options = {"subject": "patient", "time": "day", "state": "low_mood", "pieces": 1}
     ours = seconds(lambda: temporal.fit_rates(visits, **options), warm=False)
-    row(f"Rates from {n:,} irregular visits", ours, target="linear")
+    row(f"Rates from {n:,} irregular visits", ours)
 
 
 def main() -> None:

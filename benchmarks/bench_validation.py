@@ -53,7 +53,6 @@ def main() -> None:
         seconds(lambda: bnkit.validate(model, cases, THRESHOLD).to_dict()),
         f"{RESAMPLES} resamples of scikit-learn's metrics",
         seconds(lambda: bootstrap(predicted, events), warm=False),
-        "10×",
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parent.parent / "networks"
-HEADER = "| Work | bnkit | Peer | Peer's time | Ratio | Target |"
+HEADER = "| Work | bnkit | Peer | Peer's time | Ratio |"
 
 
 def reference(path: str) -> Path:
@@ -41,16 +41,14 @@ def r_seconds(package: str, script: str) -> float | None:
     return float(done.stdout.split()[-1]) if done.returncode == 0 else None
 
 
-def row(
-    work: str, ours: float, peer: str = "", theirs: float | None = None, target: str = ""
-) -> None:
+def row(work: str, ours: float, peer: str = "", theirs: float | None = None) -> None:
     """Print one comparison. The ratio is the peer's time over bnkit's."""
     if theirs is None:
         cells = ["not installed" if peer else "", ""]
     else:
         ratio = theirs / ours
         cells = [_duration(theirs), f"{ratio:,.{0 if ratio >= 10 else 1}f}×"]
-    print("|", " | ".join([work, _duration(ours), peer, *cells, target]), "|", flush=True)
+    print("|", " | ".join([work, _duration(ours), peer, *cells]), "|", flush=True)
 
 
 def line(*cells: object) -> None:
