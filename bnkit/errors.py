@@ -31,7 +31,7 @@ class UnknownNameError(BnkitError, KeyError):
 
 
 class LimitError(BnkitError):
-    """A job past one of the limits in docs/limits.md, refused before the work starts."""
+    """A job past one of the limits in docs/reference/limits.md, refused before the work starts."""
 
 
 class BnkitWarning(UserWarning):

@@ -1,5 +1,15 @@
-"""Run every `python` and `sh` block of the manual, page by page, in a scratch folder."""
+"""Run the manual's examples, page by page in a scratch folder, and hold it to their output.
 
+- A `python` or `sh` block is run. A `console` block holds commands that cannot be, like a server.
+- A block with `title="name"` is written to the file of that name.
+- A `text` block is the output of the block before it. `...` stands for anything left out.
+
+`REFRESH_DOCS=1 pytest tests/test_docs.py -k PAGE` rewrites the output that a page shows.
+"""
+
+import contextlib
+import difflib
+import io
 import os
 import re
 import shutil
@@ -11,38 +21,135 @@ import matplotlib
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# Installing and testing are the job of .ci/run, and the benchmarks take too long.
-STAND_INS = "pip() { :; }; pytest() { :; }\n"
-
-
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(
+    r'^```(?P<language>\w*)(?: title="(?P<file>[^"]+)")?\n(?P<code>.*?)^```\n', re.M | re.S
 )
+NUMBER = re.compile(r"[-+−]?\d+(?:,\d{3})*(?:\.(?P<decimals>\d+))?(?P<percent>%)?")
+# Bars and rules are left out, since their lengths follow the numbers.
+WORD = re.compile(rf"\.\.\.|{NUMBER.pattern}|\w+|[^\s\u2500-\u259f]")
+# Other versions and processors may move a rounded number by this many units of its last digit.
+LAST_DIGIT = 2
+# Installing, testing and building are the job of .ci/run.
+SHELL = f"""
+pip() {{ :; }}; pytest() {{ :; }}; mkdocs() {{ :; }}
+python() {{ "{sys.executable}" "$@"; }}
+bnkit() {{ python -m bnkit "$@"; }}
+"""
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
+
+
+def run(language, code, names):
+    """Run one block, and return what a reader would see."""
+    if language == "python":
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            exec(compile(code, "the manual", "exec"), names)
+        return printed.getvalue()
+    done = subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", SHELL + code],
+        env=os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert done.returncode == 0, f"{code}\n{done.stdout}"
+    return done.stdout
+
+
+def same_word(shown, real):
+    """Words and counts must be equal, and rounded numbers close."""
+    number = NUMBER.fullmatch(shown)
+    if not (number and NUMBER.fullmatch(real) and (number["decimals"] or number["percent"])):
+        return shown == real
+    a, b = (float(re.sub("[,%]", "", word).replace("−", "-")) for word in (shown, real))
+    return round(abs(a - b) * 10 ** len(number["decimals"] or "")) <= LAST_DIGIT
+
+
+def agrees(shown, real):
+    words = [word[0] for word in WORD.finditer(real)]
+    reached = {0}  # how many of the real words the shown ones may have used up
+    for word in (word[0] for word in WORD.finditer(shown)):
+        if word == "...":
+            reached = set(range(min(reached), len(words) + 1))
+        else:
+            reached = {i + 1 for i in reached if i < len(words) and same_word(word, words[i])}
+        if not reached:
+            return False
+    return len(words) in reached
+
+
+def refreshed(shown, real):
+    """The real output; or, if lines were left out, the real line most like each that is shown."""
+    lines = [line.rstrip() for line in real.strip("\n").splitlines()]
+    if "..." in shown:
+        lines = [
+            line if "..." in line else difflib.get_close_matches(line, lines, 1, 0)[0]
+            for line in shown.splitlines()
+        ]
+    return "".join(f"{line}\n" for line in lines)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=name_of)
 @pytest.mark.filterwarnings("ignore::bnkit.errors.BnkitWarning")
-def test_each_snippet_runs(page, tmp_path, monkeypatch):
+def test_each_example_runs_and_prints_what_is_shown(page, tmp_path, monkeypatch):
     matplotlib.use("agg")
     shutil.copytree(ROOT / "networks", tmp_path / "networks")
     monkeypatch.chdir(tmp_path)
-    commands = f'python() {{ "{sys.executable}" "$@"; }}; bnkit() {{ python -m bnkit "$@"; }}\n'
-    names = {}
-    for language, code in BLOCK.findall(page.read_text()):
-        if language == "python":
-            exec(compile(code, page.name, "exec"), names)
-            continue
-        done = subprocess.run(
-            ["bash", "-euo", "pipefail", "-c", STAND_INS + commands + code],
-            env=os.environ | {"PYTHONPATH": str(ROOT)},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, f"{code}\n{done.stderr}"
+    monkeypatch.setenv("COLUMNS", "88")
+    text, names, outputs = page.read_text(), {}, []
+    for block in BLOCK.finditer(text):
+        if block["file"]:
+            Path(block["file"]).write_text(block["code"])
+        elif block["language"] == "text":
+            outputs[-1][0] = block
+        elif block["language"] in ("python", "sh"):
+            outputs.append([None, run(block["language"], block["code"], names)])
+    wrong = []
+    for block, real in reversed([pair for pair in outputs if pair[0]]):
+        shown = block["code"]
+        if os.environ.get("REFRESH_DOCS"):
+            shown = refreshed(shown, real)
+            text = text[: block.start("code")] + shown + text[block.end("code") :]
+            page.write_text(text)
+        if not agrees(shown, real):
+            wrong.insert(0, f"The page shows:\n{shown}\nThe example prints:\n{real}")
+    assert not wrong, "\n".join(wrong)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_each_link_leads_somewhere_and_each_page_is_listed(page):
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_each_text_block_follows_the_example_that_prints_it(page):
+    text, before = page.read_text(), None
+    for block in BLOCK.finditer(text):
+        assert block["language"], f"Name the language of:\n{block[0]}"
+        if block["language"] == "text":
+            assert before and before["language"] in ("python", "sh"), block[0]
+            assert "\n" not in text[before.end() : block.start()].strip(), block[0]
+        before = block
+
+
+@pytest.mark.parametrize(
+    ("shown", "expected"),
+    [
+        ("220 cases\nflu 31% (0.25 to 0.38)\ndone", True),
+        ("220 cases\nflu   32% (0.24 to 0.38) ██\ndone", True),
+        ("...\nflu 31% ...", True),
+        ("221 cases\n...", False),
+        ("...\nflu 35% ...", False),
+        ("...\nflu 31% (-0.25 ...", False),
+        ("...\ncold 31% ...", False),
+        ("220 cases", False),
+        ("...\ndone\n...\n220 cases", False),
+    ],
+)
+def test_shown_output_may_differ_only_by_rounding_and_marked_gaps(shown, expected):
+    assert agrees(shown, "220 cases\nflu 31% (0.25 to 0.38) ███\ndone\n") == expected
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_each_link_leads_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", page.read_text())):
         assert (page.parent / target).exists(), target
-    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
