@@ -24,10 +24,10 @@ from bnkit.families.node import class_names
 from bnkit.files import PathLike
 from bnkit.learning.draft.indicators import indicators, latent_class_model
 from bnkit.learning.fit import MAX_RESTARTS, Settings, learn
-from bnkit.learning.measured import WITHHELD
 from bnkit.learning.patients import read_cases
 from bnkit.learning.preparation import prepared_on, scaled
 from bnkit.learning.result import Fit
+from bnkit.learning.withholding import WITHHELD
 from bnkit.network.evidence.records import Records
 from bnkit.network.io.model_file import definition
 from bnkit.network.network import Network

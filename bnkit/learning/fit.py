@@ -21,7 +21,6 @@ from bnkit.files import PathLike
 from bnkit.learning.class_order import class_notes, in_order, require_anchors_hold
 from bnkit.learning.driver import Solution, refine, solve
 from bnkit.learning.identifiability import Identifiability, identifiability
-from bnkit.learning.measured import without_lone_classes
 from bnkit.learning.objective import Objective
 from bnkit.learning.optimum import Optimum
 from bnkit.learning.origin import Each, earlier_fit, origin_of, require_own_table, whole
@@ -37,6 +36,7 @@ from bnkit.learning.replicates import MAX_REPLICATES, default_replicates, replic
 from bnkit.learning.result import Fit
 from bnkit.learning.shaping import with_class_cuts
 from bnkit.learning.sparse import backed_off, unseen
+from bnkit.learning.withholding import without_lone_classes
 from bnkit.network.evidence.records import Records
 from bnkit.network.layout import Layout
 from bnkit.network.loading import as_network

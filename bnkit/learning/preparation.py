@@ -15,9 +15,10 @@ from bnkit.errors import DataError, LimitError, NetworkError, listing
 from bnkit.families.node import Node
 from bnkit.families.prior import Prior
 from bnkit.learning.class_order import require_meant_names
-from bnkit.learning.measured import doubts_on_findings, without_lone_scores
+from bnkit.learning.doubts import doubts_on_findings
 from bnkit.learning.objective import Objective
 from bnkit.learning.shaping import outline, shaped
+from bnkit.learning.withholding import without_lone_scores
 from bnkit.network.evidence.encoding import encode, evidence_of
 from bnkit.network.evidence.records import Records
 from bnkit.network.layout import Layout, Scaling

@@ -8,9 +8,9 @@ import numpy as np
 from bnkit.engine.em import Effort, Progress
 from bnkit.learning.class_order import aligned
 from bnkit.learning.driver import refine
-from bnkit.learning.measured import widened
 from bnkit.learning.objective import Objective
 from bnkit.learning.preparation import Prepared
+from bnkit.learning.widening import widened
 
 DEFAULT_REPLICATES = 100
 MAX_REPLICATES = 10_000

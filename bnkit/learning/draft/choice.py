@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnkit.families.node import Node, class_names
+from bnkit.learning.doubts import reverses
 from bnkit.learning.draft.discriminant import (
     INDEPENDENT,
     WEIGHT_COSTS,
@@ -23,7 +24,6 @@ from bnkit.learning.draft.discriminant import (
 )
 from bnkit.learning.draft.held_out import category_logs, log_loss, plausibility
 from bnkit.learning.draft.hierarchy import Domains, hierarchies, unused
-from bnkit.learning.measured import reverses
 from bnkit.learning.preparation import scaled
 from bnkit.network.evidence.records import Records
 from bnkit.network.layout import Layout
