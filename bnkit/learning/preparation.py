@@ -1,6 +1,6 @@
 """All of a fit that comes before EM: cut the scores, encode the cases and check them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -54,7 +54,8 @@ class Prepared:
     tally: Tally
     draw: Callable[[np.ndarray], Records] | None = None
     remarks: tuple[str, ...] = ()  # on cells that the network's `other` keys left out
-    warnings: tuple[str, ...] = ()  # on findings that the cases say too little about
+    # On findings that the cases say too little about. They are slow to find, and few callers ask.
+    warnings: Callable[[], Iterable[str]] = tuple
 
     def __post_init__(self) -> None:
         if self.tally.cases == 0:
@@ -81,7 +82,7 @@ class Prepared:
     def doubts(self) -> Iterator[str]:
         """What a user of the model should know too."""
         network, tally = self.layout, self.tally
-        yield from self.warnings
+        yield from self.warnings()
         if tally.unadjusted:
             lack = f"for lack of {listing(network.covariates, 'or')}"
             yield f"Rows whose adjusted scores were left out, {lack}: {tally.unadjusted:,}."
@@ -128,7 +129,10 @@ def prepared_on(layout: Layout, records: Records, prior: float) -> Prepared:
         for name in layout.scaling.covariates
         if (gaps := np.isnan(records.scores[name]).sum())
     )
-    warnings = *lone, *doubts_on_findings(layout, records)
+
+    def warnings() -> Iterable[str]:
+        return *lone, *doubts_on_findings(layout, records)
+
     return Prepared(
         layout, objective, tally, records.cases_at if large else None, remarks, warnings
     )
