@@ -160,7 +160,7 @@ class _Cases(NamedTuple):
             sds = np.sqrt(np.maximum((squares + _POOL * common) / (counts + _POOL), self.least))
             centres, widths = means[:, owners], sds[:, owners]
             z = (self.positions - centres) / widths
-            u = student.trust(z * z, tails)
+            u = student.trust(z * z, tails, 1)
             parts = [
                 student.log_density(z * z, tails) - np.log(sds)[:, owners],
                 u,
@@ -172,7 +172,8 @@ class _Cases(NamedTuple):
                     (end - centres[:, self.cut]) / widths[:, self.cut]
                     for end in (self.low, self.high)
                 )
-                for part, own in zip(parts, student.moments(a, b, tails), strict=True):
+                found = student.moments(a, b, tails, student.spline(tails))
+                for part, own in zip(parts, found, strict=True):
                     part[:, self.cut] = own
             if step < steps:
                 trust, first, second = (part @ members for part in parts[1:])

@@ -91,12 +91,12 @@ class Correlated(Scores):
         super().tabulate(points)
         points[:, self.structure.cells(self.head)] = np.eye(self.n_combinations).ravel()
 
-    def log_likelihoods(self, points: np.ndarray, rows: slice) -> np.ndarray:
+    def chances(self, points: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         logs = np.zeros((len(points), self.n_combinations, rows.stop - rows.start))
         for sets, joint, block in self.joint(points).pieces(self._blocks(rows)):
             logs[sets, :, block.rows] = joint.log_likelihood(block)
         assert self.low is not None
-        return (
+        return scaled_down(
             logs if self.fitting else self._weighted(logs, (~np.isnan(self.low[rows])).sum(axis=1))
         )
 

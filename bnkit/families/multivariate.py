@@ -174,7 +174,7 @@ class Multivariate(NamedTuple):
             (end[rows, places] - centres) * root / along[..., slot]
             for end in (block.low, block.high)
         )
-        chance, weight, first, second = student.moments(low, high, tails)
+        chance, weight, first, second = student.moments(low, high, tails, student.spline(tails))
         logs[..., rows] += chance
         residuals[..., rows[:, None], gaps[rows]] += along * (first / weight / root)[..., None]
         lost = np.minimum(1 - second + first**2 / weight, 1 - 1e-9)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from bnkit.engine.ordering import Scope
 from bnkit.families.base import Block, Update
 from bnkit.families.monotone import Turns
 from bnkit.families.node import Node
+from bnkit.families.normal_steps import new_moments, row_chances, row_sums
 from bnkit.families.prior import Prior
 from bnkit.families.scores import (
     LEAST_LOG,
@@ -25,6 +25,7 @@ from bnkit.families.scores import (
     Reading,
     Scores,
     additive,
+    scaled_down,
     stretch,
 )
 from bnkit.families.written import Axes
@@ -41,14 +42,6 @@ class _Entries(NamedTuple):
     low: np.ndarray
     high: np.ndarray
     n_exact: int
-
-
-class _Rows(NamedTuple):
-    """Exact values with normal tails need only sums of powers. The rest are looked up."""
-
-    powers: np.ndarray | None  # 1, x and x² for each score, shaped (3 scores, rows)
-    entries: _Entries
-    incidence: Any  # sparse, shaped (rows, entries)
 
 
 class Normal(Scores):
@@ -93,66 +86,30 @@ class Normal(Scores):
     @property
     def row_factors(self) -> Sequence[RowFactor]:
         """To predict, each score's few distinct values are worked out once, and looked up."""
-        if self.fitting or self.low is None or self.high is None:
-            return [self]
+        return [self] if self.fitting or self.low is None else self._look_ups
+
+    @cached_property
+    def _look_ups(self) -> list[_Values]:
+        assert self.low is not None
+        assert self.high is not None
         return [
-            _Values(
-                replace(
-                    self,
-                    nodes={v: self.nodes[v]},
-                    scales={v: scale},
-                    start=self.spans[v].start,
-                    low=self.low[:, [place]],
-                    high=self.high[:, [place]],
-                )
-            )
-            for place, (v, scale) in enumerate(self.scores.items())
+            _Values(self, place, self.low[:, place], self.high[:, place], {})
+            for place in range(len(self.scores))
         ]
 
-    def log_likelihoods(self, points: np.ndarray, rows: slice) -> np.ndarray:
-        (means, sds), (powers, entries, incidence) = self.moments(points), self._rows(rows)
-        logs = np.zeros(())
-        if powers is not None:
-            heights = student.log_density(np.square(means / sds), self.tails) - np.log(sds)
-            terms = np.concatenate([heights, means / sds**2, -0.5 / sds**2], axis=2)
-            logs = terms @ powers  # set by set, so that no sum depends on how the sets are grouped
-        if incidence is not None:
-            if self.fitting:
-                own = self._entry_logs(means, sds, entries)
-            else:
-                own, tops = self._evidence(points, entries)
-                own += tops[:, None]
-            found = (
-                (incidence @ own.reshape(-1, own.shape[2]).T).T.copy().reshape(*own.shape[:2], -1)
-            )
-            logs = found if powers is None else logs + found
-        return logs
+    def chances(self, points: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        if not self.fitting:
+            return scaled_down(sum(own.logs(points, rows) for own in self._look_ups))
+        chances = np.zeros((len(points), self.n_combinations, rows.stop - rows.start))
+        tops = np.empty(chances.shape[::2])
+        row_chances(*self._arguments(points, rows), chances, tops)
+        return chances, tops
 
     def statistics(self, points: np.ndarray, rows: slice, counts: np.ndarray) -> np.ndarray:
         """The count, and the sums of u, ux and ux², shaped (sets, combinations, 4, scores)."""
-        powers, entries, incidence = self._rows(rows)
-        flat, sums = counts.reshape(-1, counts.shape[2]), np.zeros(())
-        if powers is not None:
-            sums = (counts @ powers.T).reshape(*counts.shape[:2], 3, -1)[:, :, [0, 0, 1, 2]]
-        if incidence is not None and len(entries.owners):
-            weights = (incidence.T @ flat.T).T.copy().reshape(*counts.shape[:2], -1)
-            means, sds = (part[..., entries.owners] for part in self.moments(points))
-            exact, cut = slice(entries.n_exact), slice(entries.n_exact, None)
-            owners, x = np.eye(len(self.scores))[entries.owners], entries.low[exact, None]
-            own = np.zeros((*counts.shape[:2], 4, len(self.scores)))
-            own[:, :, 0] = weights @ owners
-            z = (x.T - means[..., exact]) / sds[..., exact]
-            trusted = weights[..., exact] * student.trust(z * z, self.tails)
-            for power in range(3):
-                own[:, :, 1 + power] = trusted @ (owners[exact] * x**power)
-            if entries.n_exact < len(owners):
-                m, s = means[..., cut], sds[..., cut]
-                ends = (entries.low[cut] - m) / s, (entries.high[cut] - m) / s
-                _, u, first, second = student.moments(*ends, self.tails)
-                parts = u, m * u + s * first, m * m * u + 2 * m * s * first + s * s * second
-                own[:, :, 1:] += (np.stack(parts, axis=2) * weights[..., None, cut]) @ owners[cut]
-            sums = sums + own
-        return np.broadcast_to(sums, (*counts.shape[:2], 4, len(self.scores)))
+        sums = np.empty((*counts.shape[:2], 4, len(self.scores)))
+        row_sums(*self._arguments(points, rows), np.ascontiguousarray(counts), sums)
+        return sums
 
     def maximise(self, update: Update) -> np.ndarray:
         """The means given the spreads, and then the spreads.
@@ -161,23 +118,23 @@ class Normal(Scores):
         additive part. Each centre is the best for the values before the step.
         """
         assert update.statistics is not None
-        count, trust, first, second = np.moveaxis(update.statistics, 2, 0)
-        before, logs = self._values(update.before)
-        precisions, strength = np.exp(-2 * logs), update.prior.strength
-        centre = additive(before, self.shape) if len(self.shape) > 1 else before
-        pull, shrink = _ADDITIVE * strength * (len(self.shape) > 1) + 1e-12, MEAN_PRIOR * strength
-        means = (precisions * first + pull * centre) / (precisions * trust + pull + shrink)
-        squares = np.maximum(second - means * (2 * first - means * trust), 0)
-        common = 1 / precisions.mean(axis=1, keepdims=True)
-        if self._pooled:
-            pool, count, squares = 0.0, *(x.sum(axis=1, keepdims=True) for x in (count, squares))
-        else:
-            pool = self.cases("pool", _POOL, update.prior)
-        variances = (squares + (pool + 1e-12) * common) / (count + pool + 1e-12)
-        new_means, new_logs = self._values(update.points)
-        new_means[:], new_logs[:] = means, np.maximum(np.log(variances) / 2, self._least)
-        losses = shrink * before**2 + pull * (before - centre) ** 2
-        return -(losses + pool * (2 * logs - np.log(common))).sum(axis=(1, 2)) / 2
+        strength, several = update.prior.strength, len(self.shape) > 1
+        means = self._values(update.before)[0]
+        log_priors = np.empty(len(means))
+        new_moments(
+            update.before,
+            self.start,
+            np.ascontiguousarray(update.statistics),
+            np.array(additive(means, self.shape) if several else means, order="C"),
+            _ADDITIVE * strength * several + 1e-12,
+            MEAN_PRIOR * strength,
+            0.0 if self._pooled else float(self.cases("pool", _POOL, update.prior)),
+            self._pooled,
+            self._least,
+            update.points,
+            log_priors,
+        )
+        return log_priors
 
     def worth(self, update: Update) -> dict[int, np.ndarray]:
         """For each combination, the cases behind its spread and those behind its mean."""
@@ -247,7 +204,9 @@ class Normal(Scores):
         logs = student.log_density(z * z, self.tails) - np.log(sds)[..., owners]
         if entries.n_exact < len(owners):
             tops = (entries.high[cut] - centres[..., cut]) / widths[..., cut]
-            logs[..., cut] = student.log_between(z[..., cut], tops, self.tails)
+            logs[..., cut] = student.log_between(
+                z[..., cut], tops, self.tails, student.spline(self.tails)
+            )
         return logs
 
     def _evidence(self, points: np.ndarray, entries: _Entries) -> tuple[np.ndarray, np.ndarray]:
@@ -291,68 +250,80 @@ class Normal(Scores):
         stretch = [scale.axis.log_stretch(scale.axis.score(0.0)) for scale in scales]
         return np.maximum(np.log([scale.step / 12**0.5 for scale in scales]) + stretch, -7)
 
-    @cached_property
-    def _laid_out(self) -> dict[tuple[int, int], _Rows]:
-        return {}
-
-    def _rows(self, rows: slice) -> _Rows:
+    def _arguments(self, points: np.ndarray, rows: slice) -> tuple[Any, ...]:
+        """What both kernels of the E-step begin with."""
         if (key := (rows.start, rows.stop)) not in self._laid_out:
             assert self.low is not None
             assert self.high is not None
-            self._laid_out[key] = self._lay_out(self.low[rows].T, self.high[rows].T)
-        return self._laid_out[key]
-
-    def _lay_out(self, low: np.ndarray, high: np.ndarray) -> _Rows:
-        exact, powers = low == high, None
-        if self.fitting and self.tails == np.inf:
-            values = np.where(exact, low, 0)
-            powers, exact = np.vstack([exact, values, values**2]), np.zeros_like(exact)
-        parts, rows, codes = [np.empty((3, 0))], [], []
-        for mask, keys in (
-            (exact, low),
-            (low < high, low.clip(-1e100) + 1j * high.clip(max=1e100)),
-        ):
-            for place in np.flatnonzero(mask.any(axis=1)):
-                rows.append(at := np.flatnonzero(mask[place]))
-                _, first, own = np.unique(keys[place, at], return_index=True, return_inverse=True)
-                codes.append(own + sum(part.shape[1] for part in parts))
-                parts.append(
-                    np.array([0 * first + place, low[place, at[first]], high[place, at[first]]])
-                )
-        owners, lows, highs = np.hstack(parts)
-        entries = _Entries(owners.astype(int), lows, highs, int((lows == highs).sum()))
-        if not rows:
-            return _Rows(
-                np.zeros((3 * len(low), low.shape[1])) if powers is None else powers, entries, None
+            low, high = self.low[rows].T, self.high[rows].T
+            codes, ends = zip(*map(_distinct, low, high, low < high), strict=True)
+            self._laid_out[key] = (
+                np.where(low == high, low, np.nan).copy(),
+                np.array(codes),
+                np.hstack(ends),
+                np.cumsum([0, *(own.shape[1] for own in ends)], dtype=np.int64),
             )
-        from scipy.sparse import csr_array
+        family = self.start, float(self.tails), student.spline(self.tails)
+        scratch = np.empty(rows.stop - rows.start + 1)
+        return np.array(points, order="C"), *family, *self._laid_out[key], scratch
 
-        cells = np.concatenate(rows), np.concatenate(codes)
-        return _Rows(
-            powers, entries, csr_array((np.ones(len(cells[0])), cells), (low.shape[1], len(lows)))
-        )
+    @cached_property
+    def _laid_out(self) -> dict[tuple[int, int], tuple[np.ndarray, ...]]:
+        return {}
 
 
 class _Values(NamedTuple):
-    """One score as a look-up. Code 0 is a blank."""
+    """One score of a family as a look-up. Code 0 is a blank."""
 
-    score: Normal
+    family: Normal
+    place: int
+    low: np.ndarray
+    high: np.ndarray
+    laid_out: dict[tuple[int, int], tuple[np.ndarray, _Entries]]
 
     @property
     def scope(self) -> Scope:
-        return self.score.scope
+        return self.family.scope
 
     def codes(self, rows: slice) -> np.ndarray:
-        codes = np.zeros(rows.stop - rows.start, np.intp)
-        if (incidence := self.score._rows(rows).incidence) is not None:
-            codes[np.diff(incidence.indptr) > 0] = incidence.indices + 1
-        return codes
+        return self._coded(rows)[0]
 
     def chances(self, points: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        logs, tops = self.score._evidence(points, self.score._rows(rows).entries)
+        logs, tops = self.family._evidence(points, self._coded(rows)[1])
         chances = np.ones((*logs.shape[:2], logs.shape[2] + 1))
         np.exp(np.maximum(logs, LEAST_LOG), out=chances[..., 1:])
         return chances, np.hstack([np.zeros((len(tops), 1)), tops])
 
+    def logs(self, points: np.ndarray, rows: slice) -> np.ndarray:
+        """The log-likelihoods, shaped (sets, combinations, rows)."""
+        codes, entries = self._coded(rows)
+        own, tops = self.family._evidence(points, entries)
+        logs = np.zeros((*own.shape[:2], own.shape[2] + 1))
+        np.add(own, tops[:, None], out=logs[..., 1:])
+        return logs.take(codes, axis=2)
+
     def statistics(self, points: np.ndarray, rows: slice, counts: np.ndarray) -> np.ndarray:
         return np.empty((len(points), 0))
+
+    def _coded(self, rows: slice) -> tuple[np.ndarray, _Entries]:
+        if (key := (rows.start, rows.stop)) not in self.laid_out:
+            low, high = self.low[rows], self.high[rows]
+            codes, values = _distinct(low, high, low == high)
+            more, intervals = _distinct(low, high, low < high)
+            n_exact, ends = values.shape[1], np.hstack([values, intervals])
+            codes = np.where(more > 0, more.astype(np.intp) + n_exact, codes)
+            owners = np.full(ends.shape[1], self.place)
+            self.laid_out[key] = codes, _Entries(owners, ends[0], ends[1], n_exact)
+        return self.laid_out[key]
+
+
+def _distinct(
+    low: np.ndarray, high: np.ndarray, among: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Codes from 1 for the marked rows and 0 for the rest, and each code's two ends as columns."""
+    codes, low, high = np.zeros(len(low), np.uint32), low[among], high[among]
+    keys = low if (low == high).all() else low.clip(-1e100) + 1j * high.clip(max=1e100)
+    distinct, places = np.unique(keys, return_inverse=True)
+    ends = np.empty((2, len(distinct)))
+    codes[among], ends[0, places], ends[1, places] = places + 1, low, high
+    return codes, ends

@@ -74,8 +74,8 @@ class Scores(Family):
         """A view of the means, and the spreads, each shaped (sets, combinations, scores)."""
 
     @abstractmethod
-    def log_likelihoods(self, points: np.ndarray, rows: slice) -> np.ndarray:
-        """Shaped (sets, combinations, rows)."""
+    def chances(self, points: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        """As `RowFactor` asks."""
 
     @abstractmethod
     def statistics(self, points: np.ndarray, rows: slice, counts: np.ndarray) -> np.ndarray: ...
@@ -155,9 +155,6 @@ class Scores(Family):
         if any(own.ndim > 1 for own in columns):
             high = np.column_stack([own if own.ndim == 1 else own[:, 1] for own in columns])
         return replace(self, low=low, high=high, fitting=fitting)
-
-    def chances(self, points: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        return scaled_down(self.log_likelihoods(points, rows))
 
     def random_means(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """For `n` starts, means near random cases; and each score's spread over all the cases."""

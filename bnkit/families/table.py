@@ -41,8 +41,9 @@ class Tables(Family):
     def maximise(self, update: Update) -> np.ndarray:
         counts = self.pool(self._cells(update.counts)) * update.prior.free + update.prior_counts
         self._cells(update.points)[:] = self.tie(self.structure.normalise(counts))
-        logs = np.log(self._cells(update.before) + 1e-300)
-        return (update.prior_counts * update.prior.free * logs).sum(axis=1)
+        free = np.flatnonzero(update.prior.free)
+        logs = np.log(update.before.take(free, axis=1) + 1e-300)
+        return (update.prior_counts.take(free, axis=1) * logs).sum(axis=1)
 
     def worth(self, update: Update) -> dict[int, np.ndarray]:
         """The cases in each row."""

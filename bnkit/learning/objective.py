@@ -76,7 +76,7 @@ class Objective:
         return settled.reshape(points.shape)
 
     def valid(self, points: np.ndarray) -> np.ndarray:
-        valid = np.array(points, ndmin=2)
+        valid = np.array(points, ndmin=2, order="C")
         for family in self.families:
             family.settle(valid)
         return valid

@@ -68,7 +68,7 @@ def chance(joint):
 @pytest.mark.parametrize("tails", [math.inf, 3, 10, 47])
 def test_the_distribution_and_its_moments_match_scipy(tails):
     low, high = np.array([[-np.inf, -9, -1, 0.5, 6, -np.inf], [-7, -8, 2, 0.6, np.inf, 1.3]])
-    logs, *moments = student.moments(low, high, tails)
+    logs, *moments = student.moments(low, high, tails, student.spline(tails))
     law = stats.t(tails)
     for k, ends in enumerate(zip(low, high, strict=True)):
         total = integrate.quad(law.pdf, *ends, epsabs=0)[0]
