@@ -160,7 +160,7 @@ class _Cases(NamedTuple):
             sds = np.sqrt(np.maximum((squares + _POOL * common) / (counts + _POOL), self.least))
             centres, widths = means[:, owners], sds[:, owners]
             z = (self.positions - centres) / widths
-            u = student.trust(z * z, tails, 1)
+            u = student.trust(z * z, tails)
             parts = [
                 student.log_density(z * z, tails) - np.log(sds)[:, owners],
                 u,

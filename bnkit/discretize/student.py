@@ -39,7 +39,7 @@ def log_fall(squares: Any, tails: float, dimensions: int) -> Any:
 
 
 @inner
-def trust(squares: Any, tails: float, dimensions: int) -> Any:
+def trust(squares: Any, tails: float, dimensions: int = 1) -> Any:
     """The weight of such points in an M-step. The t gives far ones less."""
     if tails == math.inf:
         return 1.0 * (squares > -math.inf)
