@@ -1,5 +1,7 @@
 """Folds, intervals, information criteria and exact chances, each in one place. NumPy only."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

@@ -1,18 +1,51 @@
-"""Numba's cache of compiled kernels, in which a damaged or unwritable file costs only time."""
+"""Numba's cache of compiled kernels, in which a damaged or unwritable file costs only time.
 
+Whatever is not found here is about to be compiled, so this is where the wait is explained.
+"""
+
+import logging
 import pickle
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+from numba.core.runtime import rtsys
 
 
-class KernelCache(FunctionCache):
-    def __init__(self, function: Any) -> None:
+def cache_for(function: Any, sources: Iterable[str]) -> Any:
+    """A kernel's cache, which is out of date once any of these source files has changed."""
+    try:
+        return _KernelCache(function, sorted(crc32(Path(file).read_bytes()) for file in sources))
+    except (RuntimeError, OSError):
+        return _NoCache()
+
+
+@cache
+def _announce(when: str) -> None:
+    logging.getLogger("bnkit").warning("Compiling bnkit's fast loops: a few seconds, %s.", when)
+
+
+class _NoCache(NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        _announce("in every run until NUMBA_CACHE_DIR names a writable folder")
+
+
+class _KernelCache(FunctionCache):
+    def __init__(self, function: Any, stamp: list[int]) -> None:
         super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that it can compile, which takes longer than most commands'
+        # work. Plain loops that are already compiled need only its memory manager.
+        rtsys.initialize(target_context)
+        if (compiled := self._load_overload(sig, target_context)) is None:
+            _announce("only on first use")
+        return compiled
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):

@@ -5,9 +5,9 @@ Loading Numba takes longer than a whole diagnosis, so nothing here imports it up
 
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import update_wrapper
+from types import FunctionType
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,7 +17,8 @@ _OPTIONS: Any = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 _LOAD_SECONDS = 0.4
 _PLAIN_CALLS = 16
 
-_unregistered: list[tuple[Callable[..., Any], Callable[..., Any]]] = []
+_loops: dict[Callable[..., Any], Callable[..., Any]] = {}  # what each inner function compiles as
+_unregistered: list[Callable[..., Any]] = []
 _lock = threading.Lock()
 
 
@@ -33,7 +34,8 @@ def compiled_as(loops: Callable[..., Any]) -> Callable[[Function], Function]:
     """
 
     def mark(function: Function) -> Function:
-        _unregistered.append((function, loops))
+        _loops[function] = loops
+        _unregistered.append(function)
         return function
 
     return mark
@@ -66,21 +68,29 @@ class Kernel:
             return self.plain
         import numba
 
-        from bnkit.engine.cache import KernelCache
+        from bnkit.engine.cache import cache_for
 
         with _lock:
             while _unregistered:
-                _register(*_unregistered.pop())
+                _register(_unregistered.pop())
             if self._compiled is None:
                 compiled = numba.njit(nogil=True, **_OPTIONS)(self.plain)
-                with suppress(RuntimeError):  # no writable folder: compile in each process
-                    compiled._cache = KernelCache(self.plain)
+                compiled._cache = cache_for(self.plain, {__file__, *_sources(self.plain)})
                 self._compiled = compiled
             return self._compiled
 
 
-def _register(function: Callable[..., Any], loops: Callable[..., Any]) -> None:
+def _sources(function: Callable[..., Any]) -> Iterator[str]:
+    """The files of a function and of all the inner functions that it reaches."""
+    yield function.__code__.co_filename
+    for name in function.__code__.co_names:
+        if isinstance(called := function.__globals__.get(name), FunctionType) and called in _loops:
+            yield from _sources(_loops[called])
+
+
+def _register(function: Callable[..., Any]) -> None:
     from numba.extending import overload
 
+    loops = _loops[function]
     options: Any = _OPTIONS if loops is function else {"fastmath": False}
     overload(function, jit_options=options, strict=False)(lambda *arguments: loops)

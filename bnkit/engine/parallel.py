@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, partial
@@ -95,6 +94,8 @@ def _work(function: Callable[[Item], Answer], abandoned: Event, item: Item) -> A
 
 
 @cache
-def _threads(process: int) -> ThreadPoolExecutor:
+def _threads(process: int) -> Any:
     """One pool per process, since a forked child inherits no threads."""
+    from concurrent.futures import ThreadPoolExecutor  # one diagnosis needs none
+
     return ThreadPoolExecutor(workers(), thread_name_prefix="bnkit")

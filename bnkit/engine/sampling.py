@@ -1,5 +1,7 @@
 """Draw from a network, with likelihood weighting where there is evidence."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 
 import numpy as np

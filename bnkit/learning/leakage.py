@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import betainc
+import scipy
 
 from bnkit.errors import listing
 from bnkit.network.evidence.records import Records
@@ -99,6 +99,7 @@ def _verdicts(levels: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> lis
         verdicts.append(
             errors <= _MOST_ERRORS
             and max(missed, false) <= _MOST_ERRORS_EITHER_WAY
-            and betainc(size * (1 - errors), size * errors + 1, 1 - _GOOD_TEST) < _CHANCE
+            and scipy.special.betainc(size * (1 - errors), size * errors + 1, 1 - _GOOD_TEST)
+            < _CHANCE
         )
     return verdicts

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import bdtrc
+import scipy
 
 from bnkit.discretize.scale import short
 from bnkit.network.evidence.records import Records
@@ -52,7 +52,7 @@ def _off_scale(model: Network, name: str, records: Records, simulated: Records) 
     ):
         odd = (values < least) | (values > most)
         found, n = round(weights @ odd), round(weights.sum())
-        if found > share * n and bdtrc(found - 1, n, by_chance) < _CHANCE:
+        if found > share * n and scipy.special.bdtrc(found - 1, n, by_chance) < _CHANCE:
             return (
                 f"{model.readers[name].node.heading} has {found / n:.0%} of its values outside "
                 f"{short(float(f'{usual[0]:.3g}'))} to {short(float(f'{usual[1]:.3g}'))}, where "

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import chdtr
+import scipy
 
 from bnkit.learning.origin import COINCIDENCE, histograms, learned_end, n_patterns
 from bnkit.network.evidence.records import Records
@@ -61,7 +61,7 @@ def _too_close(
         return False
     rounding = (0.5 / min(sizes)) ** 2  # whole counts are equal more often than the curve says
     distance = (((gaps @ axes[:, kept]) ** 2 + rounding) / variances[kept]).sum() / scale
-    return bool(distance < _LARGELY * freedom and chdtr(freedom, distance) < _CHANCE)
+    return bool(distance < _LARGELY * freedom and scipy.special.chdtr(freedom, distance) < _CHANCE)
 
 
 def _cells(records: Records, name: str, histogram: Histogram) -> np.ndarray:
