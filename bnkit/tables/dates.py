@@ -24,6 +24,8 @@ _RUN_TOGETHER = {
 }
 _SAMPLED = 200  # numbers, to tell whether a column holds dates
 _MOSTLY = 0.75  # of them read as dates; by chance about one in eight could
+_FEWEST = 4  # distinct numbers; by chance one in 27 is a date of six digits in a given order
+_MOST_YEARS = 40  # that a study spans; a spreadsheet's day numbers end in all digits
 
 
 def read_dates(texts: Sequence[str], day_first: bool) -> np.ndarray:
@@ -36,6 +38,22 @@ def are_run_together(numbers: np.ndarray) -> bool:
     values = np.unique(numbers[~np.isnan(numbers)])
     texts = [f"{value:.15g}" for value in values[:: len(values) // _SAMPLED + 1]]
     return sum(separated(text) != text for text in texts) > _MOSTLY * len(texts)
+
+
+def are_six_digits(numbers: np.ndarray) -> bool:
+    """Whether numbers are dates such as 240131, 310124 or 13124, and not months such as 201207."""
+    values = np.unique(numbers[~np.isnan(numbers)])
+    if len(values) < _FEWEST or (values % 1).any():
+        return False
+    first, middle, last = values // 10_000, values // 100 % 100, values % 100
+    if ((values >= 195_000) & (values < 210_000) & (last <= 12)).all() and np.ptp(last):
+        return False
+    spans = []
+    for day, month, year in ((last, middle, first), (first, middle, last), (middle, first, last)):
+        valid = (day >= 1) & (day <= 31) & (month >= 1) & (month <= 12) & (year >= 0) & (year < 100)
+        if valid.mean() > _MOSTLY and np.ptp((day + 31 * month)[valid]):
+            spans.append(np.ptp((year[valid] + 50) % 100))
+    return any(span < _MOST_YEARS for span in spans)
 
 
 def separated(text: str) -> str:

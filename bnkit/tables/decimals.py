@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bnkit.tables.cells import number_with_mark
+from bnkit.tables.cells import cell_name, number_with_mark, parse_number
+from bnkit.tables.quantities import split_unit
 
 _OTHER = {".": ",", ",": "."}
+BOUND_SIGNS = "<>=≤≥ "
 _TWOFOLD = re.compile(r"([<>=≤≥ ]*[+\-−]?[1-9]\d{0,2})[.,](\d{3})((?![eE][+-]?\d)[^\d.,].*)?")
 
 
@@ -57,6 +59,19 @@ class Notation:
                 numbers[place] = comma if mark == "," else point
                 ambiguous += [] if mark else [place]
         return numbers, ambiguous
+
+    def bounds(self, texts: Sequence[str], unit: str) -> tuple[list[str], list[int]]:
+        """As `read`, but the cells, with each bound such as `>1.200` put as its column means it."""
+        rests = [text.lstrip(BOUND_SIGNS) for text in texts]
+        parts = [split_unit(rest, unit) for rest in rests]
+        numbers, ambiguous = self.read([numeral for numeral, _ in parts])
+        plain = list(texts)
+        for place, (rest, (numeral, own)) in enumerate(zip(rests, parts, strict=True)):
+            settled = rest != texts[place] and place not in ambiguous
+            if settled and numbers[place] not in (None, parse_number(numeral)):
+                sign = texts[place].removesuffix(rest)
+                plain[place] = f"{sign}{cell_name(numbers[place])} {own}".rstrip()
+        return plain, ambiguous
 
     def _mark_for(self, sign: str) -> str | None:
         """The decimal mark of a column that proves none, for its cells that hold `sign`.

@@ -34,8 +34,14 @@ from bnkit.tables.columns import (
     side_by_side,
     trimmed,
 )
-from bnkit.tables.dates import are_run_together, in_either_century, read_dates, separated
-from bnkit.tables.decimals import Notation
+from bnkit.tables.dates import (
+    are_run_together,
+    are_six_digits,
+    in_either_century,
+    read_dates,
+    separated,
+)
+from bnkit.tables.decimals import BOUND_SIGNS, Notation
 from bnkit.tables.quantities import (
     common_unit,
     converted,
@@ -263,8 +269,15 @@ class Table:
             epoch, day = pd.Timestamp(0, tz="UTC").as_unit("s"), np.timedelta64(1, "D")
             spans = pd.to_datetime(column, utc=True) - epoch if dated else column
             return (spans / day).to_numpy(float, na_value=np.nan), dated
-        if self.is_numeric(name) and not are_run_together(numbers := self.numbers(name)):
-            return numbers, False
+        if self.is_numeric(name):
+            if are_six_digits(numbers := self.numbers(name)):
+                fault = (
+                    "like a date of six digits, which could have the year or the day first. Write "
+                    "dates as year-month-day, such as 2024-01-31. Count other times from 0."
+                )
+                raise self._fault(name, ~np.isnan(numbers), fault)
+            if not are_run_together(numbers):
+                return numbers, False
         return self._typed_dates(name), True
 
     def where(self, row: int) -> str:
@@ -356,7 +369,12 @@ class Table:
     ) -> tuple[np.ndarray, np.ndarray, list[str]]:
         codes, cells = _numbers_and_texts(self._column(name))
         texts = [cell if isinstance(cell, str) else "" for cell in cells]
-        read, ambiguous = self._read(texts, unit or self.stated_unit(name))
+        unit = unit or self.stated_unit(name)
+        (read, ambiguous), plain = self._read(texts, unit), texts
+        # Without any number beside them, bounds are the names of categories.
+        has_numbers = "" in texts or any(number is not None for number in read)
+        if has_numbers and not ambiguous and any(t and t[0] in BOUND_SIGNS for t in texts):
+            plain, ambiguous = self._origin.notation.bounds(texts, unit)
         if ambiguous:
             raise self._fault(name, codes == ambiguous[0], _ambiguity(texts[ambiguous[0]]))
         numbers = np.array(
@@ -366,7 +384,7 @@ class Table:
         kept = ~np.isin(numbers, [code for code in gone if not isinstance(code, str)])
         infinite, words = np.isinf(numbers), [""] * len(texts)
         for place in np.flatnonzero(np.isnan(numbers)):
-            word = words[place] = texts[place]
+            word, words[place] = texts[place], plain[place]
             kept[place], infinite[place] = fold(word) not in gone, fold(word) in _INFINITIES
         self._refuse_infinite(name, np.append(infinite & kept, False)[codes])
         return keep(codes, kept), numbers[kept], [words[place] for place in np.flatnonzero(kept)]
