@@ -96,7 +96,13 @@ class Optimum:
     rivals: tuple[np.ndarray, ...] = ()  # other optima, which may lead without the prior
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("log_likelihood", "names", "_estimates")}
+        kept = "log_likelihood", "design_effect", "names", "_estimates"
+        return {name: getattr(self, name) for name in kept}
+
+    @cached_property
+    def design_effect(self) -> float:
+        """How many cases tell as much as one would with equal weights (Kish, 1965)."""
+        return max(self.prepared.tally.squares / self.prepared.tally.weight, 1)
 
     @cached_property
     def names(self) -> set[str]:

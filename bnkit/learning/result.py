@@ -65,13 +65,18 @@ class Fit(Summarised):
 
     @property
     def bic(self) -> float:
-        """At the maximum of the likelihood, as other tools give it."""
-        return stats.bic(self.max_log_likelihood, self.n_parameters, self.rows)
+        """At the maximum of the likelihood, as other tools give it.
+
+        Sampling weights swell every gain in likelihood, so the log-likelihood and the number of
+        cases are divided by their design effect, as `classes` does.
+        """
+        effect = self.optimum.design_effect
+        return stats.bic(self.max_log_likelihood / effect, self.n_parameters, self.rows / effect)
 
     @property
     def aic(self) -> float:
-        """At the maximum of the likelihood."""
-        return stats.aic(self.max_log_likelihood, self.n_parameters)
+        """At the maximum of the likelihood, which is divided by any design effect as for `bic`."""
+        return stats.aic(self.max_log_likelihood / self.optimum.design_effect, self.n_parameters)
 
     def parameters(self, level: float = 0.9) -> pd.DataFrame:
         """The estimates, with sandwich standard errors and intervals that no seed changes.
@@ -108,12 +113,14 @@ class Fit(Summarised):
         yield from self.network.heading()
         ending = "converged" if self.converged else "did not converge"
         identified = {True: "yes", False: "no", None: "too large to check"}[self.identified]
+        effect = f"{self.optimum.design_effect:.2f}"
+        weighted = f", for a design effect of {effect}" * (effect != "1.00")
         facts = [
             ("Cases", f"{self.rows:,.10g}"),
             ("Log-likelihood", f"{self.log_likelihood:,.2f}"),
             ("Without the prior", f"{self.max_log_likelihood:,.2f}"),
             ("Parameters", f"{self.n_parameters:,}"),
-            ("BIC", f"{self.bic:,.2f}, without the prior"),
+            ("BIC", f"{self.bic:,.2f}, without the prior{weighted}"),
             (
                 "EM",
                 f"{ending}; {self.starts_at_best} of {len(self.traces)} starts reached this fit",
