@@ -105,6 +105,14 @@ class Axis:
             return self.power.score(positions)
         return positions if self.log_shift is None else np.exp(positions) - self.log_shift
 
+    def rescaled(self, centre: float, spread: float) -> Axis:
+        """The axis of a power, on which positions are less `centre` and in units of `spread`."""
+        old = self.power
+        assert old
+        power = replace(old, centre=old.centre + old.spread * centre, spread=old.spread * spread)
+        trends = (replace(t, slope=t.slope / spread, curve=t.curve / spread) for t in self.trends)
+        return Axis(None, tuple(trends), power)
+
     def adjusted(self, scores: Numbers, covariates: Covariates) -> Numbers:
         """Scores as they would be at the covariates' means."""
         return self.score(self.position(scores, covariates)) if self.trends else scores

@@ -80,7 +80,12 @@ class Correlated(Scores):
 
     def set_spreads(self, point: np.ndarray, where: np.ndarray, sds: np.ndarray) -> None:
         if not self._pooled:
-            self._packed(point)[:, 1:][:, where.any(axis=1)] = np.diag(sds)[self._lower]
+            packed = self._packed(point)
+            packed[:, 1:][:, where.any(axis=1)] = np.diag(sds)[self._lower]
+            packed[:, 0] = packed[:, 1:].mean(axis=1)  # the common one was a sum over all classes
+
+    def divide_spreads(self, points: np.ndarray, factors: np.ndarray) -> None:
+        self._packed(points)[:] /= factors[self._lower[0]]
 
     def settle(self, points: np.ndarray) -> None:
         if self.scores:

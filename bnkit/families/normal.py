@@ -79,6 +79,9 @@ class Normal(Scores):
         if not self._pooled:
             np.copyto(self._values(point)[1], np.log(sds), where=where)
 
+    def divide_spreads(self, points: np.ndarray, factors: np.ndarray) -> None:
+        self._values(points)[1] -= np.log(factors)
+
     def settle(self, points: np.ndarray) -> None:
         logs = self._values(points)[1]
         np.clip(logs, self._least, _WIDEST, out=logs)

@@ -247,6 +247,10 @@ class Scores(Family):
     def set_spreads(self, point: np.ndarray, where: np.ndarray, sds: np.ndarray) -> None:
         """Each score's spread in the marked combinations, unless all combinations share one."""
 
+    @abstractmethod
+    def divide_spreads(self, points: np.ndarray, factors: np.ndarray) -> None:
+        """By one factor for each score."""
+
     def widened(self, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
         """Random factors that turn normal noise into the t's."""
         if self.tails == math.inf:

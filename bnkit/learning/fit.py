@@ -36,7 +36,7 @@ from bnkit.learning.replicates import MAX_REPLICATES, default_replicates, replic
 from bnkit.learning.result import Fit
 from bnkit.learning.shaping import with_class_cuts
 from bnkit.learning.sparse import backed_off, unseen
-from bnkit.learning.withholding import without_lone_classes
+from bnkit.learning.withholding import on_own_axes, without_lone_classes
 from bnkit.network.evidence.records import Records
 from bnkit.network.layout import Layout
 from bnkit.network.loading import as_network
@@ -173,7 +173,7 @@ def learn(
     with bar("Replicates", n) as progress:
         replicates = replicate(prepared, pilot, point, n, for_replicates, progress)
 
-    points, withheld = without_lone_classes(layout, objective, np.vstack([point, replicates]))
+    points, lone, withheld = without_lone_classes(layout, objective, np.vstack([point, replicates]))
     identity = identifiability(layout, recorded)
     summary = Summary(
         rows=round(prepared.tally.cases),
@@ -198,7 +198,8 @@ def learn(
     optimum = Optimum(model, prepared, pilot, solution.rivals if prepared.draw is None else ())
     if cluster():  # it may be gone by the time that the cases are needed again
         optimum = copy(optimum)
-    return Fit(model, summary, identity, solution.reached, traces, notes, optimum)
+    shared = on_own_axes(model, lone)
+    return Fit(shared, summary, identity, solution.reached, traces, notes, optimum)
 
 
 def _continued(objective: Objective, point: np.ndarray) -> Run:

@@ -21,6 +21,7 @@ from bnkit.families.prior import DEFAULT_PRIOR
 from bnkit.families.scores import Scores
 from bnkit.learning.driver import refine
 from bnkit.learning.objective import Objective
+from bnkit.learning.withholding import without_lone_scores
 from bnkit.network.evidence.encoding import encode, evidence_of
 from bnkit.network.evidence.records import Records
 from bnkit.network.layout import Layout
@@ -72,6 +73,7 @@ def shaped(layout: Layout, records: Records) -> Layout:
     rng = np.random.default_rng(0)
     if len(records) > SHAPING_ROWS:
         records = records.cases_at(sample_marks(records.weights.sum()))
+    records = without_lone_scores(layout, records)[0]  # or an axis's centre would give them away
     weights = records.weights
     if records.sampled:
         weights = weights * weights.sum() / np.square(weights).sum()

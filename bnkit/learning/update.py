@@ -15,6 +15,7 @@ from bnkit.errors import DataError, NetworkError, listing, require_seed
 from bnkit.files import PathLike
 from bnkit.learning.base_rates import with_base_rates
 from bnkit.learning.class_order import class_notes, require_anchors_hold
+from bnkit.learning.class_sizes import score_families
 from bnkit.learning.driver import refine
 from bnkit.learning.identifiability import identifiability
 from bnkit.learning.miscoding import miscodings
@@ -28,6 +29,7 @@ from bnkit.learning.repeats import repetition
 from bnkit.learning.result import Fit
 from bnkit.learning.shaping import with_class_cuts
 from bnkit.learning.sparse import unseen
+from bnkit.learning.withholding import without_lone_classes
 from bnkit.network.evidence.records import Records, read_part, refuse_strays
 from bnkit.network.loading import as_network
 from bnkit.network.model import Fitted, Summary
@@ -65,7 +67,10 @@ def update(
             each state shows itself. Cases without a diagnosis count through their findings.
         target: Which of several targets gets new base rates.
         anyway: Learn even from cases that seem miscoded, or seem to repeat learned ones.
-        weights: As for `fit`, like the options after it.
+        weights: As for `fit`.
+        sampling_weights: As for `fit`.
+        patient: As for `fit`.
+        seed: For the replicates and the simulated earlier cases.
 
     Returns:
         The fit, with the updated model as `network`.
@@ -128,7 +133,8 @@ def _pooled(
     before, earlier = fitted.summary, model.points
     prepared = prepared_on(model, records, before.prior)
     tally, new = prepared.tally, prepared.objective
-    worth = _worth(model, new)
+    of_prior = replace(new, weights=0 * new.weights).worth(earlier[0])
+    worth = _worth(model, of_prior)
     new = replace(new.unsmoothed(), weights=new.weights * tally.effective / tally.weight)
     stand_ins = _stand_ins(model, simulated, rng)
     problem = Recall(new, stand_ins, earlier, worth)
@@ -138,10 +144,13 @@ def _pooled(
     share = tally.cases / (tally.cases + before.rows)
     points = share * new.settled(points) + (1 - share) * stand_ins.settled(points)
     require_anchors_hold(model, points[0])
+    of_scores = {v for _, family in score_families(model) for v in family.nodes} & worth.keys()
+    sizes = {v: (worth[v] - of_prior[v])[0] for v in of_scores}
+    points, lone, withheld = without_lone_classes(model, prepared.objective, points, sizes)
 
     rows = round(before.rows + tally.cases)
     outdated = set(class_notes(model, earlier[0], before.rows))
-    doubts = [note for note in before.notes if note not in outdated]
+    doubts = [note for note in before.notes if note not in {*outdated, *withheld}]
     summary = replace(
         before,
         rows=rows,
@@ -149,9 +158,10 @@ def _pooled(
         + prepared.objective.log_likelihood(points[0])
         + tally.log_factor,
         converged=before.converged and run.converged,
-        notes=(*doubts, *class_notes(model, points[0], rows)),
+        notes=(*doubts, *class_notes(model, points[0], rows), *withheld),
     )
-    added = new.worth(points[0])
+    # Cases whose scores were withheld must not make the stand-in for them look well founded.
+    added = {v: np.where(lone.get(v, False), 0, own) for v, own in new.worth(points[0]).items()}
     counts = new.batch.expect(points[:1], prepared.objective.weights).counts[0]
     updated = replace(
         Fitted.of(
@@ -252,11 +262,11 @@ def _refuse_strays(model: Network, records: Records, simulated: Records) -> None
     refuse_strays(model, replace(records, weights=weights, scores=scores))
 
 
-def _worth(model: Network, objective: Objective) -> dict[int, np.ndarray]:
+def _worth(model: Network, of_prior: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
     """What is stored; and for a node that was added since, what its prior is worth."""
     assert model.fitted
-    found = replace(objective, weights=0 * objective.weights).worth(model.points[0])
-    for v, blank in found.items():
+    found = {}
+    for v, blank in of_prior.items():
         name = model.nodes[v].name
         own = model.fitted.worth.get(name, np.empty(0) if name in model.fitted.tables else blank)
         if own.size != blank.size or not np.isfinite(own).all():

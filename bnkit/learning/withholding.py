@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from itertools import product
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import compress, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +14,8 @@ from bnkit.learning.class_sizes import class_sizes, score_families
 from bnkit.learning.objective import Objective
 from bnkit.network.evidence.records import Records
 from bnkit.network.layout import Layout
+from bnkit.network.model import Fitted
+from bnkit.network.network import Network
 
 _FEWEST = 3  # patients behind a class's mean; with fewer, it would give their scores away
 WITHHELD = "Fewer than three cases lie behind"
@@ -41,29 +46,69 @@ def without_lone_scores(layout: Layout, records: Records) -> tuple[Records, list
     return records.hiding(hidden) if hidden else records, [doubt] * bool(lacking)
 
 
-def without_lone_classes(
-    layout: Layout, objective: Objective, points: np.ndarray
-) -> tuple[np.ndarray, list[str]]:
-    """A fit and its replicates, with no mean that under three patients of a latent class gave.
+class Withheld(NamedTuple):
+    """A fit and its replicates, fit to be shared."""
 
-    Such a mean, and its spread, become those of the other classes together. The list is a doubt.
+    points: np.ndarray
+    lone: dict[int, np.ndarray]  # for a score or a domain, the classes whose means were replaced
+    doubts: list[str]
+
+
+def without_lone_classes(
+    layout: Layout,
+    objective: Objective,
+    points: np.ndarray,
+    earlier: Mapping[int, np.ndarray] | None = None,
+) -> Withheld:
+    """Replace each mean that under three patients of a latent class gave.
+
+    Such a mean, and its spread, become those of the other classes together. In an update,
+    `earlier` has the cases that each class had before, by score or by domain.
     """
-    found, lacking = points.copy(), dict[str, None]()
+    found, lone, lacking = points.copy(), dict[int, np.ndarray](), dict[str, None]()
     for place, family in score_families(layout) if objective.evidence else ():
         if not any(layout.nodes[v].latent for v in family.scope):
             continue
+        before = np.zeros((family.n_combinations, len(family.scores)))
+        if earlier:
+            before += np.transpose([earlier.get(v, earlier[family.head]) for v in family.scores])
         for number, point in enumerate(points):
             sizes = class_sizes(layout, place, point, objective)
-            few = (sizes.effective < _FEWEST - 0.1) & (sizes.squares > 0)
+            behind = np.maximum(sizes.effective, before)
+            few = (behind < _FEWEST - 0.1) & (sizes.squares > 0)
             if few.any():
-                family.withhold(found[number, None], few, sizes.counts)
+                family.withhold(found[number, None], few, sizes.counts + before)
             if number == 0:
-                givens = list(family.givens(family.head))
-                lacking |= {givens[row]: None for row in np.flatnonzero(few.any(axis=1))}
-                if sizes.effective.min() > _SMALL:
+                if few.any():
+                    lone |= {family.head: few.all(axis=1)} | dict(
+                        zip(family.scores, few.T, strict=True)
+                    )
+                lacking |= dict.fromkeys(compress(family.givens(family.head), few.any(axis=1)))
+                if behind.min() > _SMALL:
                     break
     doubt = (
         f"{WITHHELD} some scores of {listing(list(lacking), most=4)}. To keep them private, the "
         "model has the other cases' means and spreads there. Try fewer classes."
     )
-    return points if (found == points).all() else layout.tabulated(found), [doubt] * bool(lacking)
+    found = points if (found == points).all() else layout.tabulated(found)
+    return Withheld(found, lone, [doubt] * bool(lacking))
+
+
+def on_own_axes(model: Network, lone: Collection[int]) -> Network:
+    """The same model, with these scores' axes centred and scaled by its classes alone.
+
+    An axis is first centred on the mean of all the cases. From that and the other classes' means,
+    a withheld one could be worked back.
+    """
+    if not (lone and (fitted := model.fitted)):
+        return model
+    points, scales = model.points.copy(), dict(fitted.scales)
+    for family in (family for _, family in score_families(model) if family.head in lone):
+        means, sds = family.moments(points)
+        centres, spreads = means[0].mean(axis=0), sds[0].mean(axis=0)
+        means[:] = (means - centres) / spreads
+        family.divide_spreads(points, spreads)
+        for (v, scale), centre, spread in zip(family.scores.items(), centres, spreads, strict=True):
+            axis = scale.axis.rescaled(float(centre), float(spread))
+            scales[model.nodes[v].name] = replace(scale, axis=axis)
+    return model.with_fit(replace(fitted, scales=scales, values=Fitted.of(model, points).values))
