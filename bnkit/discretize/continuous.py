@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bnkit.discretize.axis import Covariates, Numbers
+from bnkit.discretize.axis import Covariates, Numbers, clamp
 from bnkit.discretize.scale import Scale, short
 
 
@@ -47,16 +47,14 @@ class Continuous(Scale):
     ) -> tuple[Numbers, Numbers]:
         """The positions between which scores, or ranges of them, lie. They are equal if exact."""
         if self.rounded:
-            low, high = (
-                np.where(low == high, end + side * self.step / 2, end)
-                for end, side in ((low, -1), (high, 1))
-            )
+            half = (low == high) * self.step / 2
+            low, high = low - half, high + half
         if self.floor > -math.inf:
-            high = np.where(high <= self.floor, self.floor + self.step / 2, high)
-            low = np.where(low <= self.floor, -np.inf, low)
+            high = _where(high <= self.floor, self.floor + self.step / 2, high)
+            low = _where(low <= self.floor, -np.inf, low)
         if self.ceiling < math.inf:
-            low = np.where(low >= self.ceiling, self.ceiling - self.step / 2, low)
-            high = np.where(high >= self.ceiling, np.inf, high)
+            low = _where(low >= self.ceiling, self.ceiling - self.step / 2, low)
+            high = _where(high >= self.ceiling, np.inf, high)
         start = self.axis.position(low, covariates)
         return start, start if high is low else self.axis.position(high, covariates)
 
@@ -74,10 +72,10 @@ class Continuous(Scale):
     def within(self, low: Numbers, high: Numbers) -> np.ndarray:
         """The share of each level's width, in which the outer two count as a spread wide."""
         edges = self._outer_edges
-        low = np.expand_dims(np.minimum(low, edges[-1] - 0.01), -1)
-        high = np.expand_dims(np.maximum(high, edges[0] + 0.01), -1)
-        inside = np.minimum(high, edges[1:]) - np.maximum(low, edges[:-1])
-        return np.maximum(inside / np.diff(edges), 0)
+        starts, stops = edges[:-1], edges[1:]
+        low, high = clamp(low, -math.inf, edges[-1] - 0.01), clamp(high, edges[0] + 0.01, math.inf)
+        inside = np.minimum.outer(high, stops) - np.maximum.outer(low, starts)
+        return np.maximum(inside / (stops - starts), 0)
 
     @cached_property
     def band_matrix(self) -> np.ndarray:
@@ -98,3 +96,8 @@ class Continuous(Scale):
     @cached_property
     def _outer_edges(self) -> np.ndarray:
         return np.array([self.knots[0] - 1, *self.knots, self.knots[-1] + 1])
+
+
+def _where(marks: Numbers, marked: float, rest: Numbers) -> Numbers:
+    """`np.where`, which is slow on single numbers."""
+    return (marked if marks else rest) if isinstance(marks, bool) else np.where(marks, marked, rest)

@@ -41,8 +41,11 @@ class Structure:
 
     def cells(self, variable: int) -> slice:
         """Where a variable's table lies in the flat vector."""
-        start = self.starts[variable]
-        return slice(start, start + math.prod(self.shape(variable)))
+        return self._cells[variable]
+
+    @cached_property
+    def _cells(self) -> list[slice]:
+        return [slice(at, at + math.prod(self.shape(v))) for v, at in enumerate(self.starts)]
 
     def table(self, tables: np.ndarray, variable: int) -> np.ndarray:
         """A view of one variable's table, from flat vectors shaped (..., n_cells)."""

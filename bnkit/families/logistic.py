@@ -1,5 +1,7 @@
 """A logistic node: its parents and covariates add up in its log odds."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any

@@ -165,29 +165,22 @@ class Normal(Scores):
 
     def reading(self, points: np.ndarray, ends: Ends) -> Reading:
         """Each score's table has its likelihood where it lies, and the rest in a spare level."""
-        given = sorted(ends, key=lambda v: ends[v][0] != ends[v][1])
-        low, high = np.array([ends[v] for v in given]).T
-        places, n_exact = (
+        exact = [v for v, (low, high) in ends.items() if low == high]
+        given = exact + [v for v in ends if v not in exact]
+        places, spans = (
             np.array([self._places[v] for v in given]),
-            sum(a == b for a, b in ends.values()),
+            np.array([*map(ends.get, given)]),
         )
-        logs, tops = self._evidence(points, _Entries(places, low, high, n_exact))
-        chances, found = (
-            np.exp(np.maximum(logs, LEAST_LOG)),
-            Reading({}, {}, float(tops[0].sum()), {}),
-        )
-        for v, own, rest in zip(given, chances.T, 1 - chances.T, strict=True):
-            scale = self.scores[v]
-            if ends[v][0] == ends[v][1]:
-                table = np.zeros((self.n_combinations, len(scale.levels), len(points)))
-                level = scale.knots.searchsorted(ends[v][0])
-                table[:, level], spare = own, int(level == 0)
-            else:
-                table = self.placed(points, v, *ends[v])
-                table, spare = table * own[:, None], table[0, :, 0].argmin()
-            table[:, spare] = rest
+        logs, tops = self._evidence(points, _Entries(places, spans[:, 0], spans[:, 1], len(exact)))
+        chances = np.exp(np.maximum(logs, LEAST_LOG)).T
+        found = Reading({}, {}, sum(tops[0].tolist()), {})
+        for place, v in enumerate(given):
+            table, own = self.placed(points, v, *ends[v]), chances[place]
+            spare = table[0, :, 0].argmin()
+            table *= own[:, None]
+            table[:, spare] = 1 - own
             found.tables[v] = table.reshape(-1, len(points))
-            found.likelihoods[v] = {v: 1 - scale.outcome_matrix[spare, :, None]}
+            found.likelihoods[v] = {v: 1 - self.scores[v].outcome_matrix[spare, :, None]}
         return found
 
     @cached_property
@@ -200,35 +193,33 @@ class Normal(Scores):
         sds = self.moments(point[None])[1][0, combinations]
         return sds * rng.normal(size=sds.shape) * self.widened(sds.shape, rng)
 
-    def _entry_logs(self, means: np.ndarray, sds: np.ndarray, entries: _Entries) -> np.ndarray:
-        owners, cut = entries.owners, slice(entries.n_exact, None)
-        centres, widths = means[..., owners], sds[..., owners]
-        z = (np.maximum(entries.low, -1e100) - centres) / widths
-        logs = student.log_density(z * z, self.tails) - np.log(sds)[..., owners]
-        if entries.n_exact < len(owners):
-            tops = (entries.high[cut] - centres[..., cut]) / widths[..., cut]
-            logs[..., cut] = student.log_between(
-                z[..., cut], tops, self.tails, student.spline(self.tails)
-            )
-        return logs
-
     def _evidence(self, points: np.ndarray, entries: _Entries) -> tuple[np.ndarray, np.ndarray]:
-        """`_entry_logs` as they count in a diagnosis, less their largest; and those."""
-        means, sds, turns = self.kept(points, self._shapes)
-        logs, (owners, low, high, n_exact) = self._entry_logs(means, sds, entries), entries
-        logs -= (tops := logs.max(axis=1))[:, None]
-        least, most = turns.free[:, owners]
-        beyond = (high < least) | (low > most)
-        if n_exact < len(owners):  # a band is no tail, and keeps the odds that its table gives
-            least, most = self._outer_cuts[:, owners]
-            beyond &= (low == high) | (high < least) | (low > most)
+        """The entries' log-likelihoods as they count in a diagnosis, less their largest; and those.
+
+        They are shaped (sets, combinations, entries).
+        """
+        (moments, turns), (owners, low, high, n_exact) = self.kept(points, self._shapes), entries
+        moments, tails = moments.take(owners, axis=3), self.tails
+        z = (low - moments[0]) * moments[1]
+        logs = moments[2] - student.log_fall(z * z, tails, 1)
+        free = turns.free.take(owners, axis=1)
+        beyond = (high < free[0]) | (low > free[1])
+        if n_exact < len(owners):
+            cut = ..., slice(n_exact, None)
+            ends = z[cut], (high[cut] - moments[0][cut]) * moments[1][cut]
+            logs[cut] = student.log_between(*ends, tails, student.spline(tails))
+            outer = self._outer_cuts.take(owners, axis=1)  # a band is no tail, and keeps its odds
+            beyond &= (low == high) | (high < outer[0]) | (low > outer[1])
+        logs -= (tops := np.maximum.reduce(logs, axis=1))[:, None]
         if len(far := beyond.nonzero()[0]):
             logs[..., far] = turns.held(logs[..., far], owners[far], low[far], high[far])
         return logs, tops
 
-    def _shapes(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, Turns]:
+    def _shapes(self, points: np.ndarray) -> tuple[np.ndarray, Turns]:
+        """The means, the inverse spreads and the log densities at the peaks; and the turns."""
         means, sds = self.moments(points)
-        return means, sds, Turns.of(means, sds, self.tails)
+        peaks = student.log_peak(self.tails, 1) - np.log(sds)
+        return np.array([means, 1 / sds, peaks]), Turns.of(means, sds, self.tails)
 
     @cached_property
     def _outer_cuts(self) -> np.ndarray:

@@ -1,5 +1,7 @@
 """An ordinal node: its parents and covariates shift it along one set of thresholds."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -52,19 +54,21 @@ class Ordinal(Regression):
     def chances_of(self, values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         """As a product, since a difference of cumulative chances has no digits in the tail."""
         below, above = self._cumulative(values, covariates)
-        between = np.pad(-np.expm1(-self._gaps(values)), [(0, 0), (1, 1)], constant_values=1)
-        return below[..., 1:] * above[..., :-1] * between[:, None, None]
+        chances = below[:, 1:] * above[:, :-1]
+        chances[:, 1:-1] *= -np.expm1(-self._gaps(values))[..., None, None]
+        return chances.transpose(0, 2, 3, 1)
 
     def scores_of(self, values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         below, above = self._cumulative(values, covariates)
         gaps, size = self._gaps(values), self._n_thresholds + 1
-        by_upper, by_lower = above[..., 1:, None], -below[..., :-1, None]
-        moves = np.pad(self._spacing * gaps[:, None], [(0, 0), (1, 1), (0, 0)])[:, None, None]
-        by_gaps = by_upper * moves[..., 1:, :] + by_lower * moves[..., :-1, :]
-        by_gaps += np.eye(size)[:, 1:-1] * (gaps / np.expm1(gaps))[:, None, None, None]
+        by_upper, by_lower = above[:, None, 1:], -below[:, None, :-1]
+        moves = np.zeros((len(gaps), size - 2, size + 1, 1, 1))
+        moves[:, :, 1:-1, 0, 0] = self._spacing.T * gaps[..., None]
+        by_gaps = by_upper * moves[:, :, 1:] + by_lower * moves[:, :, :-1]
+        by_gaps += (np.eye(size)[1:-1] * (gaps / np.expm1(gaps))[..., None])[..., None, None]
         by_centre = by_upper + by_lower
-        by_shifts = -by_centre * self.design(covariates)[:, :, None]
-        return np.concatenate([by_centre, by_gaps, by_shifts], axis=4)
+        by_shifts = -by_centre * self.design(covariates).transpose(2, 0, 1)[:, None].copy()
+        return np.concatenate([by_centre, by_gaps, by_shifts], axis=1).transpose(0, 3, 4, 2, 1)
 
     def n_parameters(self, variable: int, prior: Prior) -> int:
         *above, size = self.structure.shape(variable)
@@ -100,7 +104,7 @@ class Ordinal(Regression):
         steps = (f"{low}|{high}" for low, high in pairwise(node.states))
         return dict(zip(steps, thresholds, strict=True)), shifts
 
-    @property
+    @cached_property
     def _n_thresholds(self) -> int:
         return self.structure.sizes[self.variable] - 1
 
@@ -119,10 +123,16 @@ class Ordinal(Regression):
     def _cumulative(
         self, values: np.ndarray, covariates: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The chances below and above each threshold, with one more at each infinite end."""
-        shifts = self.design(covariates) @ values[:, None, self._n_thresholds :, None]
-        odds = np.empty((*shifts.shape[:3], self._n_thresholds + 2))
-        odds[..., 0], odds[..., -1] = 1e-100, 1e100
-        odds[..., 1:-1] = np.exp(np.clip(self._thresholds(values)[:, None, None] - shifts, -99, 99))
+        """The chances below and above each threshold, with one more at each infinite end.
+
+        Both are shaped (sets, thresholds, patterns, rows): NumPy is slow on a short last axis.
+        """
+        design = self.design(covariates)
+        terms = design.reshape(len(design) * design.shape[1], design.shape[2])
+        shifts = values[:, None, self._n_thresholds :] @ terms.T
+        odds = np.empty((len(values), self._n_thresholds + 2, len(terms)))
+        odds[:, 0], odds[:, -1] = 1e-100, 1e100
+        odds[:, 1:-1] = np.exp((self._thresholds(values)[..., None] - shifts).clip(-99, 99))
+        odds = odds.reshape(*odds.shape[:2], *design.shape[:2])
         above = 1 / (1 + odds)
         return odds * above, above

@@ -27,21 +27,13 @@ from bnkit.families.written import Axes
 _PRIOR_SD = 2.5  # of a coefficient, in log odds for one spread: weakly informative (Gelman, 2008)
 _LONGEST_STEP = 4.0  # in log odds, past which Newton's method overshoots
 _HALVINGS = 12
-_SCORE_CELLS = 2**22  # of derivatives held at once
+_SCORE_CELLS = 2**17  # of derivatives held at once, which then stay in cache
 
 
 class _Patterns(NamedTuple):
     values: np.ndarray  # (patterns, covariates), standardised
     shares: np.ndarray  # of the cases
     codes: np.ndarray  # each row's pattern, or -1 if a covariate is unknown
-
-
-class _Groups(NamedTuple):
-    """A run of rows, by pattern."""
-
-    used: np.ndarray  # the patterns that occur
-    places: np.ndarray  # each row's among those
-    sorting: tuple[np.ndarray, np.ndarray]  # the rows in order, and where each pattern begins
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +69,7 @@ class Regression(Family):
         entries = item.mapping(["covariates"])
         return {"family": cls.key, "options": {key: own.texts() for key, own in entries.items()}}
 
-    @property
+    @cached_property
     def variable(self) -> int:
         return next(iter(self.nodes))
 
@@ -115,35 +107,36 @@ class Regression(Family):
     def row_factor(self) -> RowFactor | None:
         return self if self.patterns and self.patterns.values.size else None
 
+    def codes(self, rows: slice) -> np.ndarray:
+        """As a `LookUp`, it has an entry for each pattern among the rows."""
+        return self._grouped(rows)[1]
+
     def chances(self, points: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         assert self.patterns
-        used, places, _ = self._grouped(rows)
+        used = self._grouped(rows)[0]
         own = self.chances_of(points[:, self.span], self.patterns.values[used])
-        ratios = own.reshape(*own.shape[:2], -1) / self._table(points)[:, None]
-        ratios[:, used < 0] = 1
-        tops = ratios.max(axis=2)
-        scaled = (ratios / tops[..., None]).transpose(0, 2, 1)
-        return scaled.take(places, axis=2), np.log(tops).take(places, axis=1)
+        own = np.ascontiguousarray(own.reshape(*own.shape[:2], -1).transpose(0, 2, 1))
+        ratios = own / self._table(points)[..., None]
+        ratios[..., used < 0] = 1
+        tops = ratios.max(axis=1)
+        return ratios / tops[:, None], np.log(tops)
 
     def statistics(self, points: np.ndarray, rows: slice, counts: np.ndarray) -> np.ndarray:
         """The expected counts of each pattern, and last those of the unknown."""
         assert self.patterns
-        used, _, (order, firsts) = self._grouped(rows)
         found = np.zeros((*counts.shape[:2], len(self.patterns.values) + 1))
-        found[..., used] = np.add.reduceat(counts.take(order, axis=2), firsts, axis=2)
+        found[..., self._grouped(rows)[0]] = counts
         return found.transpose(0, 2, 1)
 
-    def _grouped(self, rows: slice) -> _Groups:
+    def _grouped(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The patterns that occur, and each row's place among those."""
         assert self.patterns
         if (key := (rows.start, rows.stop)) not in self._groups:
-            used, places = np.unique(self.patterns.codes[rows], return_inverse=True)
-            order = places.argsort(kind="stable")
-            firsts = places[order].searchsorted(np.arange(len(used)))
-            self._groups[key] = _Groups(used, places, (order, firsts))
+            self._groups[key] = np.unique(self.patterns.codes[rows], return_inverse=True)
         return self._groups[key]
 
     @cached_property
-    def _groups(self) -> dict[tuple[int, int], _Groups]:
+    def _groups(self) -> dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]:
         return {}
 
     def tables_at(self, points: np.ndarray, covariates: Covariates) -> dict[int, np.ndarray]:
@@ -202,11 +195,15 @@ class Regression(Family):
     def _slopes(self, values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient of the log-likelihood, and Fisher's information."""
         assert self.patterns
-        covariates = self.patterns.values
-        scores = self.scores_of(values, covariates).reshape(len(values), -1, values.shape[1])
-        expected = counts.sum(axis=3, keepdims=True) * self.chances_of(values, covariates)
-        information = (scores * expected.reshape(len(values), -1, 1)).transpose(0, 2, 1) @ scores
-        return (counts.reshape(len(values), 1, -1) @ scores)[:, 0], information
+        covariates, shape = self.patterns.values, (len(values), values.shape[1], -1)
+        scores = self.scores_of(values, covariates).transpose(0, 4, 3, 1, 2).reshape(shape)
+        counts, chances = (
+            own.transpose(0, 3, 1, 2).copy()
+            for own in (counts, self.chances_of(values, covariates))
+        )
+        expected = (counts.sum(axis=1, keepdims=True) * chances).reshape(len(values), 1, -1)
+        information = (scores * expected) @ scores.transpose(0, 2, 1)
+        return (scores @ counts.reshape(len(values), -1, 1))[..., 0], information
 
     def _scored(
         self, values: np.ndarray, counts: np.ndarray, centres: np.ndarray, precision: np.ndarray

@@ -195,13 +195,15 @@ class Scores(Family):
     def placed(self, points: np.ndarray, v: int, low: float, high: float) -> np.ndarray:
         """P(level | that the score lies there), shaped (combinations, levels, sets)."""
         scale = self.scores[v]
-        inside = scale.likelihoods(low) if low == high else scale.within(low, high)
         if low == high:
-            return inside[:, None] + np.zeros((self.n_combinations, 1, len(points)))
+            table = np.zeros((self.n_combinations, len(scale.levels), len(points)))
+            table[:, scale.knots.searchsorted(low)] = 1
+            return table
+        inside = scale.within(low, high)
         inside[inside.argmin()] = 0  # one level is always left, for what did not happen
         table = points[:, self.structure.cells(v)].T.reshape(self.n_combinations, -1, len(points))
         table = (table + 1e-200) * inside[:, None]
-        return table / table.sum(axis=1, keepdims=True)
+        return table / np.add.reduce(table, axis=1, keepdims=True)
 
     def untaken(self, point: np.ndarray, v: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Where a score would lie in the rows that lack it.

@@ -1,5 +1,7 @@
 """Tables: a free distribution for each combination of the parents' states."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Self
