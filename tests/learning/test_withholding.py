@@ -70,7 +70,7 @@ def test_updates_withhold_too_however_many_there_are(above):
     for seed in range(1, 5):
         fit = bnkit.update(model, cohort((62, 38), seed=seed)[:2], anyway=True)
         model = fit.network
-        assert means(model) == approx(means(model)[0, 0])
+        assert means(model)[0] == approx(means(model)[0, 0])
         assert sum("To keep them private" in note for note in fit.notes) == 1
 
 
