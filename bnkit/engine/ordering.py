@@ -4,6 +4,7 @@ import heapq
 import math
 import random
 from collections.abc import Sequence
+from typing import NamedTuple
 
 Scope = tuple[int, ...]
 
@@ -12,9 +13,18 @@ _CELLS_PER_TRY = 600  # a retry must be able to save this many cells for each va
 _MOST_TRIES = 40
 
 
+class Order(NamedTuple):
+    variables: list[int]
+    cells: int  # in all its cliques
+
+
 def elimination_order(
-    sizes: Sequence[int], scopes: Sequence[Scope], keep: Scope, limit: int
-) -> list[int] | None:
+    sizes: Sequence[int],
+    scopes: Sequence[Scope],
+    keep: Scope,
+    limit: int,
+    cells_per_try: float = _CELLS_PER_TRY,
+) -> Order | None:
     """The cheapest of a few greedy orders, or None if each needs over `limit` cells.
 
     The search is seeded, and tries more orders the more there is to save.
@@ -26,17 +36,17 @@ def elimination_order(
     best, cheapest = None, limit
     for attempt in range(_MOST_TRIES):
         if attempt and (
-            attempt * len(graph) > 10_000 or attempt * len(graph) * _CELLS_PER_TRY > cheapest
+            attempt * len(graph) > 10_000 or attempt * len(graph) * cells_per_try > cheapest
         ):
             break
         if found := _greedy(sizes, graph, keep, cheapest, attempt):
-            best, cheapest = found
+            best, cheapest = found, found.cells
     return best
 
 
 def _greedy(
     sizes: Sequence[int], moral: dict[int, set[int]], keep: Scope, limit: int, attempt: int
-) -> tuple[list[int], int] | None:
+) -> Order | None:
     """Always remove the variable that adds the least fill; retries weigh it differently."""
     graph = {variable: set(neighbours) for variable, neighbours in moral.items()}
     noise = random.Random(attempt)
@@ -68,7 +78,7 @@ def _greedy(
         for other in _remove(graph, variable) & scores.keys():
             scores[other] = score(other)
             heapq.heappush(heap, scores[other])
-    return order, cost
+    return Order(order, cost)
 
 
 def _remove(graph: dict[int, set[int]], variable: int) -> set[int]:

@@ -8,7 +8,7 @@ so the reverse pass is simply the rest of the tape.
 import math
 from bisect import insort
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from bnkit.engine.ordering import Scope, elimination_order
 from bnkit.errors import LimitError
 
 MAX_SLOTS = 2**28  # 4 GB of workspace with the derivatives
-_MAX_CLIQUE_CELLS = 2**31
+MAX_CLIQUE_CELLS = 2**31
 _TILE_OUTPUTS = 1024
 _TILE_CELLS = 16384
 _SHARED_CELLS = 2**19  # a stage this large is worth sharing among cores
@@ -63,9 +63,20 @@ def make_plan(
     sizes: tuple[int, ...], scopes: tuple[Scope, ...], wanted: range, keep: Scope = ()
 ) -> Plan:
     """Plan the product of factors, summed over all but `keep`, and its `wanted` derivatives."""
-    order = elimination_order(sizes, scopes, keep, _MAX_CLIQUE_CELLS)
+    order = elimination_order(sizes, scopes, keep, MAX_CLIQUE_CELLS)
     if order is None:
         raise _too_wide()
+    return plan_in_order(sizes, scopes, order.variables, wanted, keep)
+
+
+def plan_in_order(
+    sizes: Sequence[int],
+    scopes: Sequence[Scope],
+    order: Sequence[int],
+    wanted: Container[int],
+    keep: Scope = (),
+) -> Plan:
+    """The same, for a given order of elimination."""
     product = _Product(sizes, [*order, *keep], keep)
     given = [product.add(scope, number in wanted) for number, scope in enumerate(scopes)]
     root = product.eliminate()
@@ -87,7 +98,7 @@ def make_plan(
         size=product.size,
         tiles=np.array(tape.tiles, np.uint32).reshape(-1, 7),
         n_forward=n_forward,
-        offsets=np.array(tape.offsets, np.uint32),
+        offsets=np.concatenate([np.empty(0, np.uint32), *tape.offsets]),
         cost=tape.cost,
         stages=tape.stages,
     )
@@ -153,7 +164,8 @@ class _Tape:
     def __init__(self, sizes: Sequence[int]) -> None:
         self.sizes = sizes
         self.tiles: list[tuple[int, ...]] = []
-        self.offsets: list[int] = []
+        self.offsets: list[np.ndarray] = []
+        self.n_offsets = 0
         self.stages: list[list[slice]] = []
         self.cost = 0
         self.patterns: dict[tuple[object, ...], int] = {}
@@ -177,8 +189,8 @@ class _Tape:
         outer_kept, kept, n_kept = _split(kept, _TILE_OUTPUTS)
         outer_summed, summed, n_summed = _split(list(axes.values()), _TILE_CELLS // n_kept)
         pattern = self._pattern(kept, summed)
-        shifts = list(zip(*_walk(outer_summed), strict=True))
-        for block, (xi, yi) in enumerate(zip(*_walk(outer_kept), strict=True)):
+        shifts = _walk(outer_summed)
+        for block, (xi, yi) in enumerate(_walk(outer_kept)):
             first = out.start + block * n_kept
             self.tiles += [
                 (first, x.start + xi + xj, y.start + yi + yj, pattern, n_kept, n_summed, part > 0)
@@ -192,9 +204,10 @@ class _Tape:
     def _pattern(self, kept: list[tuple[int, int, int]], summed: list[tuple[int, int, int]]) -> int:
         key = (*kept, None, *summed)
         if key not in self.patterns:
-            self.patterns[key] = len(self.offsets)
-            for offsets in (*_walk(kept), *_walk(summed)):
-                self.offsets += offsets
+            self.patterns[key] = self.n_offsets
+            for axes in (kept, summed):
+                self.offsets.append(_offsets(tuple(axes)).ravel())
+                self.n_offsets += len(self.offsets[-1])
         return self.patterns[key]
 
 
@@ -219,10 +232,16 @@ def _split(axes: _Axes, most: int) -> tuple[_Axes, _Axes, int]:
     return axes[:edge], axes[edge:], cells
 
 
-def _walk(axes: _Axes) -> tuple[list[int], list[int]]:
+def _walk(axes: _Axes) -> list[list[int]]:
     """The offsets in x and in y of every cell of the axes, in row-major order."""
-    xs, ys = [0], [0]
-    for length, x_stride, y_stride in axes:
-        xs = [x + state * x_stride for x in xs for state in range(length)]
-        ys = [y + state * y_stride for y in ys for state in range(length)]
-    return xs, ys
+    return _offsets(tuple(axes)).T.tolist() if axes else [[0, 0]]
+
+
+@lru_cache(maxsize=1024)
+def _offsets(axes: tuple[tuple[int, int, int], ...]) -> np.ndarray:
+    """The same, shaped (2, cells). Many steps share their trailing axes."""
+    if not axes:
+        return np.zeros((2, 1), np.uint32)
+    length, *steps = axes[0]
+    first = np.array(steps, np.uint32)[:, None, None] * np.arange(length, dtype=np.uint32)[:, None]
+    return (first + _offsets(axes[1:])[:, None]).reshape(2, -1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnkit.engine.parallel import spread
-from bnkit.engine.plan import make_plan
+from bnkit.engine.plan import Plan, make_plan
 from bnkit.engine.structure import Structure
 from bnkit.engine.tape import LOG_MAX, LOG_SUM, PLAIN, SAFE_TOTAL, run_tape
 
@@ -88,16 +88,9 @@ class Propagator:
         if "work" not in kept:
             kept["work"] = np.empty((2 * plan.size, variants, sets))
         work = kept["work"]
-        work[0] = work[plan.size + plan.root.start] = 1.0 if arithmetic == PLAIN else 0.0
         work[self._likelihoods] = likelihoods
         work[self._tables] = tables[:, None]
-        run = run_tape.for_job(1e-5 * len(plan.tiles) + 1e-8 * plan.cost * (lanes + 1))
-        rest = plan.offsets, work.ravel(), lanes, arithmetic
-        for stage in plan.stages:
-            if len(stage) == 1:
-                run(plan.tiles[stage[0]], *rest)
-            else:
-                list(spread(lambda tiles: run(plan.tiles[tiles], *rest), stage))
+        run_plan(plan, work, arithmetic)
         return work[plan.root.start].copy(), work[self._gradients].copy()
 
     def _run_halves(
@@ -112,6 +105,19 @@ class Propagator:
             axis, halves = -1, list(zip(*parts, strict=True))
         totals, gradients = zip(*(self._run(*half, arithmetic) for half in halves), strict=True)
         return np.concatenate(totals, axis), np.concatenate(gradients, axis)
+
+
+def run_plan(plan: Plan, work: np.ndarray, arithmetic: int) -> None:
+    """Run a whole tape on a workspace shaped (slots, ...) that holds the given factors."""
+    lanes = work.size // len(work)
+    work[0] = work[plan.size + plan.root.start] = 1.0 if arithmetic == PLAIN else 0.0
+    run = run_tape.for_job(1e-5 * len(plan.tiles) + 1e-8 * plan.cost * (lanes + 1))
+    rest = plan.offsets, work.ravel(), lanes, arithmetic
+    for stage in plan.stages:
+        if len(stage) == 1:
+            run(plan.tiles[stage[0]], *rest)
+        else:
+            list(spread(lambda tiles: run(plan.tiles[tiles], *rest), stage))
 
 
 def log(values: np.ndarray) -> np.ndarray:

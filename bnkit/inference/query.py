@@ -76,7 +76,8 @@ class Query:
         return self.network.spans[name]
 
     def run(self, findings: Sequence[Finding]) -> Pass:
-        return self.network.propagator.run(self.tables, self.likelihoods(findings))
+        given = self.tables, self.likelihoods(findings)
+        return self.network.narrower.run(*given) or self.network.propagator.run(*given)
 
     def run_all(self) -> Pass:
         """The run with every finding, which must be possible."""

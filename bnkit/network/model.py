@@ -12,6 +12,7 @@ import numpy as np
 
 from bnkit import stats
 from bnkit.discretize.axis import Covariates
+from bnkit.engine.narrowing import Narrower
 from bnkit.engine.propagation import Pass, Propagator
 from bnkit.families.node import frozen
 from bnkit.network.layout import Layout, Scaling
@@ -159,6 +160,10 @@ class Model(Layout):
     @cached_property
     def propagator(self) -> Propagator:
         return Propagator(self.structure)
+
+    @cached_property
+    def narrower(self) -> Narrower:
+        return Narrower(self.structure)
 
     def given_each(self, variable: int, likelihoods: np.ndarray) -> Pass:
         """The main fit's run with each row of `likelihoods`, in turn, as the only evidence."""
