@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,7 +102,7 @@ class Normal(Scores):
 
     def chances(self, points: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
         if not self.fitting:
-            return scaled_down(sum(own.logs(points, rows) for own in self._look_ups))
+            return scaled_down(reduce(np.add, (own.logs(points, rows) for own in self._look_ups)))
         chances = np.zeros((len(points), self.n_combinations, rows.stop - rows.start))
         tops = np.empty(chances.shape[::2])
         row_chances(*self._arguments(points, rows), chances, tops)
