@@ -12,6 +12,7 @@ MAXIMISED = Effort(1e-5, 3000)  # for a likelihood that is reported to three dec
 COMPARED = Effort(1e-4, 3000)  # for fits that are only compared by BIC
 ROUGH = Effort(0.02, 15)  # for bootstrap samples, and between two searches of a structure
 RANKED = Effort(0.05, 12)  # for candidates that held-out cases will rank
+SHAPED = Effort(0.05, 15)  # for classes within which the scores' shapes are chosen
 SAME_OPTIMUM = 0.1  # in the objective; wide enough for a start that had only its short run
 HOPEFUL = 2.0  # a settled start that trails the best by more cannot overtake it
 

@@ -15,11 +15,10 @@ from bnkit.discretize.sample import Sample
 from bnkit.discretize.shape import EXPONENTS, TAILS, fit_shape, outlined
 from bnkit.discretize.spec import Score
 from bnkit.engine.batch import Batch, Column
-from bnkit.engine.em import Effort
 from bnkit.families.node import Node
 from bnkit.families.prior import DEFAULT_PRIOR
 from bnkit.families.scores import Scores
-from bnkit.learning.driver import refine
+from bnkit.learning.driver import SHAPED, refine
 from bnkit.learning.objective import Objective
 from bnkit.learning.withholding import without_lone_scores
 from bnkit.network.evidence.encoding import encode, evidence_of
@@ -32,7 +31,6 @@ _MOST_STEPS = 100  # in the range of a count
 MOST_ROUNDED = 5  # scores of a domain, whose intervals cost the cube of their number
 _ROUNDS = 3  # of finding classes and then shapes, at most
 _STARTS = 6  # in each round
-_ROUGH = Effort(0.05, 15)
 
 
 def outline(network: Layout, node: Node, records: Records) -> Continuous | None:
@@ -132,7 +130,7 @@ def _found(
     evidence = evidence_of(layout, records, encode(layout, records, densities=False))
     objective = Objective.of(layout, layout.prior(DEFAULT_PRIOR), evidence)
     with np.errstate(invalid="ignore"):  # an impossible case is reported by the fit itself
-        runs = refine(objective, objective.starts(_STARTS, rng), _ROUGH, parallel=False)
+        runs = refine(objective, objective.starts(_STARTS, rng), SHAPED, parallel=False)
     point = objective.settled(max(runs, key=lambda run: run.objective).point)[None]
     return {
         scope: np.nan_to_num(
