@@ -17,6 +17,7 @@ from bnkit.evaluation import measures
 from bnkit.evaluation.measures import Cohort, Concordance, Measure
 from bnkit.evaluation.subgroups import Subgroups
 from bnkit.families.thresholds import SIDES, Thresholds
+from bnkit.learning.class_order import positive_state
 from bnkit.tables.cells import cell_name
 from bnkit.tables.display import Grid, Result, Section
 
@@ -69,13 +70,10 @@ class Performance(Result):
 
     @property
     def main_outcomes(self) -> list[str]:
-        """The outcomes, but of two states only the one with thresholds, or else the second."""
+        """The outcomes, but of two states only the one that is looked for, or else the second."""
         if len(self.states) != 2:
             return self.outcomes
-        return [
-            *([s for s in self.states if s in self.thresholds] or self.states[1:]),
-            *self.groups,
-        ]
+        return [*(self._sought or self.states[1:]), *self.groups]
 
     @property
     def seen_outcomes(self) -> list[str]:
@@ -145,10 +143,7 @@ class Performance(Result):
 
     def confusion(self) -> pd.DataFrame:
         """Cases by true state (rows) and likeliest state (columns), weighted as the figures are."""
-        n = len(self.states)
-        counts = np.bincount(self.truth * n + self._likeliest, self.cohort.weights, n * n)
-        counts = counts if (counts % 1).any() else counts.astype(int)
-        return pd.DataFrame(counts.reshape(n, n), self.states, self.states)
+        return self._confusion(self._likeliest)
 
     def calibration(self, outcome: str | None = None) -> pd.DataFrame:
         """Predicted against observed share, in fifths of probability, for each outcome apart."""
@@ -268,18 +263,22 @@ class Performance(Result):
     def outcome_grids(self) -> Iterator[Grid]:
         called = "likeliest" if self.threshold is None else f"at {self.threshold:g} or more"
         title = f"Each outcome against the rest; called positive when {called}"
-        for first in range(0, len(self.outcomes), _OUTCOMES_ABREAST):
-            names = self.outcomes[first : first + _OUTCOMES_ABREAST]
+        shown = self.main_outcomes if self._sought else self.outcomes
+        for first in range(0, len(shown), _OUTCOMES_ABREAST):
+            names = shown[first : first + _OUTCOMES_ABREAST]
             found = [self.measures(name) for name in names]
             rows = [(LABELS[key], *(text(each[key]) for each in found)) for key in found[0]]
             counts = ("cases", *(f"{self.events(name):,}" for name in names))
             yield Grid(("", *names), [counts, *rows], "" if first else title)
 
     def confusion_grid(self) -> Grid:
-        counts = self.confusion().round().astype(int).rename(columns="called {}".format)
-        return Grid.of(
-            counts.reset_index(names="truly"), f"Confusion, by likeliest state{self._weighted}"
-        )
+        calls, how = self._likeliest, "by likeliest state"
+        if self.threshold is not None and len(self._sought) == 1:
+            place = self.states.index(self._sought[0])
+            positive = measures.is_called(self.chances[:, place], self.threshold)
+            calls, how = np.where(positive, place, 1 - place), f"at {self.threshold:g}"
+        counts = self._confusion(calls).round().astype(int).rename(columns="called {}".format)
+        return Grid.of(counts.reset_index(names="truly"), f"Confusion, {how}{self._weighted}")
 
     def decision_grids(self) -> Iterator[Grid]:
         """The sides of the model's thresholds, and net benefit at the thresholds in use."""
@@ -367,6 +366,21 @@ class Performance(Result):
     @cached_property
     def _likeliest(self) -> np.ndarray:
         return self.chances.argmax(axis=1)
+
+    @property
+    def _sought(self) -> list[str]:
+        """Of two states, any with thresholds, or else the one whose name says yes or ill."""
+        if len(self.states) != 2:
+            return []
+        place = positive_state(self.states)
+        named = [] if place is None else [self.states[place]]
+        return [state for state in self.states if state in self.thresholds] or named
+
+    def _confusion(self, calls: np.ndarray) -> pd.DataFrame:
+        n = len(self.states)
+        counts = np.bincount(self.truth * n + calls, self.cohort.weights, n * n)
+        counts = counts if (counts % 1).any() else counts.astype(int)
+        return pd.DataFrame(counts.reshape(n, n), self.states, self.states)
 
     def _members(self, outcome: str) -> np.ndarray:
         if (name := cell_name(outcome)) not in self.outcomes:

@@ -38,7 +38,7 @@ class Profile:
         return pd.DataFrame(self._rows(brief=False), columns=["finding", *self.sizes])
 
     def grids(self) -> list[Grid]:
-        title = f"Classification by {self.name}: mean probabilities, by the likeliest class"
+        title = f"Classification{self._of}: mean probabilities, by the likeliest class"
         return [self.grid(), Grid.of(self.classification.round(3), title)]
 
     def to_dict(self) -> dict[str, Any]:
@@ -53,10 +53,14 @@ class Profile:
         }
 
     def grid(self) -> Grid:
-        title = f"Classes of {self.name} (entropy {self.entropy:.2f})"
+        title = f"Classes{self._of} (entropy {self.entropy:.2f})"
         if self.censored:
             title += ". Uncensored: as the score would be without its floor or ceiling"
         return Grid(("", *self.sizes), self._rows(brief=True), title)
+
+    @property
+    def _of(self) -> str:
+        return "" if self.name == "class" else f" of {self.name}"
 
     def _rows(self, brief: bool) -> list[tuple[object, ...]]:
         of_scores, digits = (short, 3) if brief else (float, 8)

@@ -97,3 +97,23 @@ def test_bad_requests_are_explained(cases):
         bnkit.evaluate(scored(), cases[:50])
     with pytest.raises(BnkitError, match="same target"):
         bnkit.evaluate([scored(), parse(TINY)], cases)
+
+
+@pytest.mark.parametrize("states", [["no", "yes"], ["yes", "no"]])
+def test_a_threshold_is_printed_for_the_disease_whichever_state_comes_first(states):
+    ill = states.index("yes")
+    rows = {"yes": [0.2, 0.8], "no": [0.9, 0.1]}
+    network = parse(
+        f"""
+        target: ill
+        nodes:
+          ill: {{states: {states}, table: {[0.1, 0.9] if ill == 0 else [0.9, 0.1]}}}
+          test: {{states: [neg, pos], parents: [ill], table: {rows}}}
+        """
+    )
+    cases = pd.DataFrame({"ill": ["no", "no", "yes", "yes"], "test": ["neg", "pos"] * 2})
+    result = bnkit.validate(network, cases, threshold=0.2, weights=[81, 9, 2, 8])
+    assert result.main_outcomes == ["yes"]
+    assert [list(grid.header) for grid in result.outcome_grids()] == [["", "yes"]]
+    called = {row[0]: row[1 + ill] for row in result.confusion_grid().rows}
+    assert called == {"no": 9, "yes": 8}  # although nobody's likeliest state is yes
