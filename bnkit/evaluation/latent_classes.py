@@ -70,7 +70,8 @@ def classes(
         spreads: Of the scores: "own" for each class, or "equal" in all.
         correlated: Whether the scores may correlate within a class.
         restarts: Starts for each count. Some split the classes of the last; the rest are random.
-        bootstrap: The most samples for each likelihood-ratio test; 0 for none.
+        bootstrap: The most samples for each likelihood-ratio test; 0 for none. They have the real
+            cases' gaps and covariates, and a test stops early once its verdict is clear.
         weights: Frequencies, as a column's name or one number for each row.
         sampling_weights: A survey's weights, given likewise.
         patient: The column that says who is who, if the table does not show it.
@@ -252,7 +253,9 @@ class Classes(Result):
         if chosen is self.counts[-1]:
             yield "No more classes were tried. Raise 'most' to see whether BIC goes on falling."
         if not math.isnan(chosen.absolute.g2) or not self.study.evidence.scores:
-            yield str(chosen.absolute) + " Examine it to see where." * chosen.absolute.fails
+            which = f"The model with {_in_words(chosen.classes)}"
+            verdict = str(chosen.absolute).replace("The model", which)
+            yield verdict + " Examine it to see where." * chosen.absolute.fails
         yield from self._cautions(chosen)
 
     def _on_bootstrap(self, chosen: Count) -> Iterator[str]:

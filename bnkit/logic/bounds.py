@@ -30,7 +30,11 @@ _ENDINGS = {
 
 @dataclass(frozen=True, repr=False)
 class Bounds(Tabulated):
-    """The probability of the query, given the evidence, lies from `lower` to `upper`."""
+    """The probability of the query, given the evidence, lies from `lower` to `upper`.
+
+    The work `stopped` at the "width", the "budget" or the limit of "precision". `to_frame()` lists
+    the bounds as they tightened.
+    """
 
     name: str
     query: str

@@ -53,12 +53,13 @@ def discover(
         cases: A DataFrame, or the path of a table, with a row for each record.
         outcome: The code to foretell.
         hierarchy: A table of code and parent. A code stands for itself and all its descendants.
-        patients: A table with a row for each patient, even one without records.
-        patient: The column that names the patient.
-        date: The column of each record's date or time.
-        code: The column of codes.
+        patients: A table with a row for each patient, even one without records. Without it, a
+            patient counts only if some record precedes the index.
+        patient: The column that names the patient, whatever the case and spacing.
+        date: The column of each record's date, or its time as a plain number.
+        code: The column of codes. They match exactly, so those of different axes must differ.
         index: A date, or a column of `patients`. Without it a case's index is its onset, and a
-            control draws a case's index.
+            control draws a case's index. With it, those who had the outcome by then are left out.
         horizon: The days after `index` in which an outcome counts.
         follow_up: The column of `patients` that says when each was last followed. Without it, all
             are followed to the records' end.

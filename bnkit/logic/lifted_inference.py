@@ -15,7 +15,11 @@ from bnkit.tables.display import Grid, Section
 
 @dataclass(frozen=True, repr=False)
 class Lifted(Tabulated):
-    """`probabilities[atom]` is for an individual, or two different ones, drawn at random."""
+    """`probabilities[atom]` is for an individual, or two different ones, drawn at random.
+
+    `groups` has the same for a member of each group of evidence. `log_z` is the logarithm of the
+    summed weight of all worlds that agree with the evidence.
+    """
 
     name: str
     size: int

@@ -23,7 +23,10 @@ _TRUTHS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0
 
 @dataclass(frozen=True, repr=False)
 class Answers(Tabulated):
-    """`answers[atom]` is the probability of a query, given the evidence."""
+    """`answers[atom]` is the probability of a query, given the evidence.
+
+    `evaluator` is "bnkit", or "problog" for a program too wide for bnkit's engine.
+    """
 
     probabilities: dict[str, float]
     evidence: dict[str, bool]

@@ -38,7 +38,13 @@ class Forecast(Result):
     """One patient's course. `forecast[node]` has a row for each time and a column for each state.
 
     Rows up to `now` are smoothed: they use all the visits. Later rows are the forecast.
-    `low` and `high` have the ends of its intervals, and are blank for the past.
+    `low` and `high` have the ends of its intervals, and are blank for the past. They come from the
+    model's replicates, and do not allow for the choice of its pieces or graphs.
+
+    `filtered[node]` uses only the visits up to each time. `expected_times` is the time in each
+    state from `now` to the horizon; in steps, a change counts as coming halfway through its step.
+    `together` is the chance that the conditions all hold, beside the product of their chances. For
+    irreversible conditions, that is the cumulative incidence of the combination.
     """
 
     smoothed: dict[str, pd.DataFrame]
@@ -132,7 +138,7 @@ def forecast(
     Args:
         model: A model over time, or its path.
         history: Their visits as a long table, or the findings of a first visit as a mapping.
-        horizon: How far past the last visit to look; by default ten steps.
+        horizon: How far past the last visit to look; by default ten steps or units of time.
         patient: Whose rows to take, if the table has several subjects.
         together: Conditions, such as {"diabetes": "yes", "stroke": "yes"}, to follow jointly.
         level: The share of samples that each interval is meant to cover.
@@ -223,7 +229,7 @@ def predict(
     Args:
         model: A model over time, or its path.
         cases: A long table, or its path.
-        horizon: How far past the last visit to look; by default ten steps.
+        horizon: How far past the last visit to look; by default ten steps or units of time.
         nodes: Which to forecast; by default all.
         level: The share of samples that each interval is meant to cover.
 
@@ -352,10 +358,12 @@ def simulate(
 ) -> pd.DataFrame:
     """Draw subjects from a model over time.
 
+    A multilevel network draws about √n new groups, and normal covariates.
+
     Args:
         model: A written or fitted model, or its path.
         n: How many subjects.
-        duration: How long each is followed; by default ten steps.
+        duration: How long each is followed; by default ten steps or units of time.
         seed: For the draws.
 
     Returns:

@@ -152,10 +152,12 @@ def evaluate(
 ) -> Validation:
     """As `validate`, but each subject is forecast from a new fit that never saw them.
 
+    Each fit chooses its pieces afresh. Arguments not listed here are those of `validate`.
+
     Args:
         model: A written or fitted model over time, or its path. Only its form is used.
         folds: How many parts the subjects are dealt into.
-        seed: For the dealing and the fits. The other arguments are those of `validate`.
+        seed: For the dealing and the fits.
 
     Returns:
         The same figures as `validate`.

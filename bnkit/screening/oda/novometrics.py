@@ -62,7 +62,7 @@ class Novometric(Result):
 
     `p_any` is the smallest p in the scan, adjusted for the whole scan. `p` is the best model's,
     adjusted likewise, or `p_any` if there is no such model. Only thresholds that leave `min_class`
-    cases on each side can be the best.
+    cases on each side can be the best. A `p` too small for shuffles to show is Bonferroni's bound.
     """
 
     target: str

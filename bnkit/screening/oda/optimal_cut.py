@@ -25,6 +25,10 @@ class Cut(Result):
 
     `confusion` has actual classes as rows. `table` is the weight of each class at each of the
     attribute's distinct `values`. `permutations` is 0 if p is exact or was not asked for.
+
+    In `loo_ess`, a case that is alone in its class or level counts as wrong. `loo_p` is Fisher's
+    one-sided test of the two-class leave-one-out table. It is there for comparison with published
+    results, and is too small too often to rely on.
     """
 
     target: str
@@ -125,10 +129,13 @@ def cut(
         target: The column of classes.
         attribute: The column to cut.
         nominal: Treat numbers as unordered levels. A column of words always is.
-        direction: The classes from low values to high, if that was predicted beforehand.
-        weights: A column of case weights. Each row is still one case for p and leave-one-out,
-            unless the column is named `count`, `freq` or the like.
-        priors: Count each class equally, which maximises ESS. Otherwise count each case equally.
+        direction: The classes from low values to high, if that was predicted before seeing the
+            data. It binds every shuffle and refit too.
+        weights: A column of case weights. Each row is still one case for p and leave-one-out, so p
+            assumes that weights do not depend on the class. But whole numbers in a column named
+            `count`, `counts`, `freq` or `frequency` say how many cases each row stands for.
+        priors: Count each class equally, which maximises ESS. Otherwise count each case equally,
+            which maximises the per cent correct (PAC).
         permutations: How many shuffles give p; 0 for no p. By default p is exact for two classes
             without weights, and otherwise comes from up to 10,000 shuffles.
         missing: Codes that mean "not measured", such as 999.

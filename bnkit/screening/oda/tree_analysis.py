@@ -40,11 +40,12 @@ MAX_FAMILY_CASES = 10_000
 class Tree(Classifier):
     """A tree, which has no splits if none passed.
 
-    `p` tests the first split, allowing for the search over attributes and cuts; it is 1 if there
-    is no split. `held_out` repeats the whole search in each of `folds` folds. `family` holds the
-    descendant family, if one was grown. `unused` columns were taken for identifiers. If the tree
-    did no better on held-out cases than its first split alone, that split is kept, and `deeper` is
-    the held-out accuracy of the whole.
+    `p` tests the first split, allowing for the search over cuts and, by Bonferroni's bound, over
+    attributes; it is 1 if there is no split. `held_out` repeats the whole search in each of `folds`
+    folds, which keep a patient's rows together. `family` holds the descendant family, if one was
+    grown. `unused` columns were taken for identifiers. If the tree did no better on held-out cases
+    than its first split alone, that split is kept, and `deeper` is the held-out accuracy of the
+    whole.
     """
 
     p: float
@@ -195,15 +196,19 @@ def tree(
         target: The column of classes.
         attributes: The columns to try. By default, all but the target, weights and identifiers.
         nominal: Columns whose numbers are unordered levels. A column of words always is.
-        weights: A column of case weights. Each row is still one case for p and leave-one-out,
-            unless the column is named `count`, `freq` or the like.
+        weights: A column of case weights. Each row is still one case for p and leave-one-out, so p
+            assumes that weights do not depend on the class. But whole numbers in a column named
+            `count`, `counts`, `freq` or `frequency` say how many cases each row stands for.
         min_denominator: The fewest cases in a leaf.
-        stable: Allow only splits whose leave-one-out ESS equals their ESS.
+        stable: Allow only splits whose leave-one-out ESS equals their ESS, as many published trees
+            do. It can pass over a strong continuous score.
         prune: Remove splits that fail step-down Šidák or that lower the tree's ESS. Unless
             `stable`, `enumerated` or `family` is set, also keep the first split alone if it does as
             well on held-out cases.
-        enumerated: Try every combination of splits for the top three nodes.
-        family: Grow trees with ever larger leaves, and keep the one with the smallest D.
+        enumerated: Try every combination of splits for the top three nodes. Time grows with the
+            cube of the attributes, so screen them first.
+        family: Grow trees with ever larger leaves, and keep the one with the smallest D. Each has
+            a `min_denominator` one above the smallest leaf of the last.
         folds: Cross-validate the whole search in this many folds; 0 for none.
         missing: Codes that mean "not measured", such as 999.
         seed: For the shuffles and folds; None for fresh randomness.

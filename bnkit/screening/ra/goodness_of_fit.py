@@ -102,7 +102,13 @@ def fit(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Result):
-    """One model's fit, against independence. Higher ΔAIC and ΔBIC are better."""
+    """One model's fit, against independence.
+
+    `delta_df` counts its degrees of freedom above independence, empty cells included, and
+    `delta_lr` is the likelihood-ratio statistic. `delta_aic` is ΔLR − 2 Δdf and `delta_bic` is
+    ΔLR − Δdf ln N, so higher is better. `in_sample`, `cross_validated` and `test` are each an
+    `Accuracy`. No figure but `test` allows for a search that chose the model.
+    """
 
     study: Study
     node: Node
@@ -187,7 +193,7 @@ class Fit(Result):
 
     @cached_property
     def tree(self) -> Tree:
-        """The smallest tree whose leaves each have one fitted distribution."""
+        """The smallest tree whose leaves each have one fitted distribution (greedy, if huge)."""
         return smallest_tree(self._table)
 
     def to_network(self) -> Network:

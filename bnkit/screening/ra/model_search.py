@@ -63,7 +63,7 @@ def search(
         cases: A DataFrame, or the path of a table or an OCCAM file.
         target: The outcome. With none, here or in the OCCAM file, models are neutral.
         kind: "loopless" adds a predictor to one relation, "full" adds a relation, and "state" adds
-            a conjunction of states.
+            a conjunction of states. A neutral loopless search adds a link that closes no loop.
         width: 3 by default, and 5 in a state-based search, whose steps are finer.
         levels: The most steps to take.
         variables: The others to analyse; by default all but identifiers and constants.
@@ -72,7 +72,8 @@ def search(
         bins: Cut every score into this many bins of equal frequency.
         test: A second table, used only to measure accuracy.
         positive: The outcome state that odds and sensitivity refer to; by default the last.
-        permutations: The most shuffles behind the result's `p`; 0 for none.
+        permutations: The most shuffles behind the result's `p`; 0 for none. With 199, the least
+            `p` is 0.005. In a neutral search every variable is shuffled.
         folds: Cross-validate the whole search in this many folds; 0 for none.
         seed: For the shuffles and folds; None for fresh randomness.
 
@@ -169,7 +170,10 @@ class Search(Result):
 
     @cached_property
     def best(self) -> dict[str, Fit]:
-        """The best model by "bic", by "aic", and of those reachable by "incremental" steps."""
+        """The best model by "bic", by "aic", and by "incremental" alpha.
+
+        The last is the most informative of those reachable by steps that each have alpha < 0.05.
+        """
         fits = {fit.node: fit for fit in self.models}
         return {name: fits[node] for name, node in _best(self.steps, self.study.sample.n).items()}
 

@@ -31,7 +31,8 @@ class Line:
     """One regression. Its numbers are NaN where it is singular.
 
     `replicates` is (terms, bootstrap samples) without the `singular` ones. `cv_error` is the root
-    mean square error in the target's mean among held-out subjects.
+    mean square error in the target's mean among held-out subjects: one at a time in a small
+    sample, and otherwise in ten folds.
     """
 
     coefficients: dict[str, float]
@@ -188,10 +189,12 @@ def fit(
     """Regress one variable on others, where any cell is a number, an interval or a histogram.
 
     Args:
-        cases: A DataFrame, or the path of a table, with a row for each subject.
+        cases: A DataFrame, or the path of a table, with a row for each subject. In a Polars or
+            Arrow table, a list of two numbers is an interval.
         target: The variable to predict.
         predictors: By default, all other variables but identifiers, those that most subjects lack,
-            and categories with a rare level. A category gets a slope for each level but its first.
+            and categories that have many levels or a rare one, or follow from the other predictors.
+            A category gets a slope for each level but its first.
         form: How variables covary within a subject: rising together ("billard", after Billard 2008)
             or not at all ("independent").
         replicates: Bootstrap samples of whole subjects; 0 for none.

@@ -56,6 +56,8 @@ def fit_rates(
 ) -> RatesFit:
     """Learn the rates between the states in one column, from visits at any times.
 
+    Intervals come from the curvature in the log rates, or near zero in their square roots.
+
     Args:
         cases: A long table, or its path.
         subject: The column that says who was seen.
@@ -66,9 +68,11 @@ def fit_rates(
         seen: States that are only found at visits. They need naming only where the table could
             be a list of events.
         censored: Codes for "one of these states", as {99: [1, 2]}.
-        covariates: Columns that multiply the rates. Each holds from its row until the next.
+        covariates: Columns that multiply every rate, by a hazard ratio for each unit of a number or
+            each level of a category against its first. A value holds from its row until the next.
         pieces: 1 for constant rates, or the times at which they change. By default they change
-            if the visits reject constant rates.
+            if BIC rejects constant rates, and AIC then picks the number of pieces. Dates count from
+            each subject's first row.
         misread: True if a state may be read as its neighbour, or the errors, as "true-read".
         confirmed: With `misread`, a yes/no column for the rows that are true, or "first".
         missing: Codes for "not measured".

@@ -46,16 +46,20 @@ def fit_stages(
 ) -> RatesFit:
     """Learn hidden stages of a disease, and the rates between them, from raw findings.
 
+    The rates' intervals come from the curvature, and the findings' from reweighting subjects.
+
     Args:
         cases: A long table, or its path. Visits may fall at any times.
         subject: The column that says who was seen.
         time: The column of times or dates.
         stages: How many living stages there are, 2 to 8.
         items: Columns, or a network that declares them; by default all that change over time.
-        death: A yes/no column, or a column and its code, as {"fev": 999}. Deaths are dated.
+        death: A yes/no column, or a column and its code, as {"fev": 999}. A death has a last
+            row of its own, at the time of death.
         transitions: The changes between stages, as "1-2"; by default both ways between
             neighbours. Every stage can lead to death.
-        start: The stages in which a subject may be at the first visit; by default any.
+        start: The stages in which a subject may be at the first visit, in forecasts too; by default
+            any.
         correlated: Whether the scores go together within a stage, as one correlated domain.
         normal: Whether scores are normal as they stand. By default each gets the power and the
             tails that fit it.

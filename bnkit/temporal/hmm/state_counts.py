@@ -73,11 +73,12 @@ def choose_states(
 ) -> Choice:
     """Compare numbers of hidden states, by their score and on held-out subjects.
 
+    Scores are cut once, on all visits. Arguments not listed here are those of `fit_states`.
+
     Args:
         cases: A long table, or its path.
         most: The most states to try, from 1.
-        folds: How many parts the subjects, or their groups, are dealt into. The other arguments
-            are those of `fit_states`.
+        folds: How many parts the subjects, or their groups, are dealt into.
 
     Returns:
         A row for each number of states, with the best as `by_score` and `by_held_out`.

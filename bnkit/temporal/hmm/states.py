@@ -40,7 +40,10 @@ class Replicates(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StatesFit(Fit[StateModel]):
-    """`score` is the log-likelihood less the penalty; `trace` holds it round by round."""
+    """`score` is the log-likelihood less the penalty; `trace` holds it round by round.
+
+    With arms, `arm_test.p_value` is from the permutation test of their moves.
+    """
 
     score: float
     trace: tuple[float, ...]
@@ -141,7 +144,10 @@ def fit_states(
         subject: The column that says who was seen.
         time: The column of times or dates.
         states: How many living states there are.
-        structure: "none", "tree", "conditional" (a tree on the visit before) or "network".
+        structure: How items depend on each other within a state. "none" is a plain hidden Markov
+            model, and "tree" the Chow-Liu tree. "conditional" is a tree that may also hang on the
+            visit before, and forecasts only states. "network" adds the arcs that raise the score,
+            up to two parents for an item.
         items: Columns, or a network that declares them; by default all that change over time.
         missing: Codes for "not measured".
         step: The time between visits, or "visit" to go by order; by default the data's even step.
@@ -150,7 +156,8 @@ def fit_states(
         death: A yes/no column, which adds an observed state that is never left.
         group: A column, such as the practice, whose subjects are resampled together.
         prior: Counts added to each cell; 0 is maximum likelihood.
-        penalty: The cost of a parameter; by default half the log of the number of visits.
+        penalty: What the score takes from the log-likelihood for each parameter; by default half
+            the log of the number of visits.
         restarts: Random starts; by default 40, and fewer with many items.
         replicates: Bootstrap refits, and as many permutations of the arms; by default 100, and
             199 with arms.
