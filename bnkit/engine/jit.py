@@ -7,13 +7,16 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from functools import update_wrapper
-from types import FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused so that they vectorise. Infinities and NaN keep their meaning.
 _OPTIONS: Any = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+# A kernel that calls none of these is compiled without Numba's memory manager, in 60% of the time.
+# If it makes an array in some other way, Numba refuses it: "NRT required but not enabled".
+_ALLOCATORS = {"empty", "zeros", "ones", "full", "empty_like", "zeros_like", "arange", "copy"}
 _LOAD_SECONDS = 0.4
 _PLAIN_CALLS = 16
 
@@ -66,31 +69,43 @@ class Kernel:
     def _compile(self) -> Callable[..., Any]:
         if sys.platform == "emscripten":  # a browser has no Numba
             return self.plain
-        import numba
-
-        from bnkit.engine.cache import cache_for
-
         with _lock:
             while _unregistered:
                 _register(_unregistered.pop())
-            if self._compiled is None:
-                compiled = numba.njit(nogil=True, **_OPTIONS)(self.plain)
-                compiled._cache = cache_for(self.plain, {__file__, *_sources(self.plain)})
-                self._compiled = compiled
+            self._compiled = self._compiled or _dispatcher(self.plain)
             return self._compiled
 
 
-def _sources(function: Callable[..., Any]) -> Iterator[str]:
-    """The files of a function and of all the inner functions that it reaches."""
-    yield function.__code__.co_filename
-    for name in function.__code__.co_names:
-        if isinstance(called := function.__globals__.get(name), FunctionType) and called in _loops:
-            yield from _sources(_loops[called])
+def _dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
+    import numba
+
+    from bnkit.engine.cache import cache_for
+    from bnkit.engine.pipeline import KernelCompiler
+
+    codes = list(_reached(function))
+    allocates = any(_ALLOCATORS.intersection(code.co_names) for code in codes)
+    options = _OPTIONS | {"_nrt": allocates, "no_cfunc_wrapper": True}
+    compiled = numba.njit(nogil=True, pipeline_class=KernelCompiler, **options)(function)
+    compiled._cache = cache_for(function, {__file__, *(code.co_filename for code in codes)})
+    return compiled
+
+
+def _reached(function: Callable[..., Any]) -> Iterator[CodeType]:
+    """The code of a function and of all the inner functions that it calls."""
+    names, spaces = function.__code__.co_names, [function.__globals__]
+    spaces += [vars(each) for each in map(spaces[0].get, names) if isinstance(each, ModuleType)]
+    yield function.__code__
+    for called in (space.get(name) for space in spaces for name in names):
+        if isinstance(called, FunctionType) and called in _loops:
+            yield from _reached(_loops[called])
 
 
 def _register(function: Callable[..., Any]) -> None:
     from numba.extending import overload
 
+    from bnkit.engine.pipeline import InnerCompiler
+
     loops = _loops[function]
     options: Any = _OPTIONS if loops is function else {"fastmath": False}
+    options = options | {"pipeline_class": InnerCompiler}
     overload(function, jit_options=options, strict=False)(lambda *arguments: loops)

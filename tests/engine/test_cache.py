@@ -37,7 +37,7 @@ def {name}(x):
 def run(tmp_path):
     """Run the program; returns its answer, and whether its kernel came from the cache."""
     (tmp_path / "program.py").write_text(PROGRAM.format(factor=2))
-    other = INNER.format(imports="from third import last", name="outer", answer="last(x)")
+    other = INNER.format(imports="import third", name="outer", answer="third.last(x)")
     (tmp_path / "other.py").write_text(other)
     (tmp_path / "third.py").write_text(INNER.format(imports="", name="last", answer="x"))
     root = Path(bnkit.__file__).parent.parent

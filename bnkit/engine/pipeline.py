@@ -1,0 +1,59 @@
+"""Numba's pipeline, less its repeated work, which would be 40% of the wait at a first run.
+
+Numba optimises each function three times and emits its machine code, and then does it all again
+inside every caller. The repeats serve to remove the counting of references to arrays. A kernel
+that makes no arrays counts none, so it is optimised and emitted once, with all that it calls.
+"""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+_NEWEST_TRIED = 0, 68  # these classes reach into Numba, so a later one keeps its own pipeline
+
+
+class _KernelLibrary(JITCodeLibrary):
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes = self._codegen._module_pass_manager()
+        if isinstance(passes, tuple):  # with its builder, from Numba 0.62
+            passes[0].run(self._final_module, passes[1])
+        else:
+            passes.run(self._final_module)
+
+
+class _InnerLibrary(_KernelLibrary):
+    """Code that is only ever copied into kernels, and so has no address of its own."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda name, environment: None)
+
+
+class KernelCompiler(Compiler):
+    library = _KernelLibrary
+
+    def define_pipelines(self) -> Any:
+        state = self.state
+        if not state.flags.nrt and numba.version_info.short <= _NEWEST_TRIED:
+            state.library = self.library(state.targetctx.codegen(), state.func_id.func_qualname)
+            state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
+class InnerCompiler(KernelCompiler):
+    library = _InnerLibrary
