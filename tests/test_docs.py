@@ -1,7 +1,7 @@
 """Run the manual's examples, page by page in a scratch folder, and hold it to their output.
 
 - A `python` or `sh` block is run. A `console` block holds commands that cannot be, like a server.
-- A block with `title="name"` is written to the file of that name.
+- A block with `title="name"` is written to the file of that name, or as a `diff` edits it.
 - A `text` block is the output of the block before it. `...` stands for anything left out.
 
 `REFRESH_DOCS=1 pytest tests/test_docs.py -k PAGE` rewrites the output that a page shows.
@@ -20,6 +20,8 @@ from pathlib import Path
 import matplotlib
 import pytest
 
+from docs.hooks import command_parsers, public_names
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(
@@ -27,7 +29,7 @@ BLOCK = re.compile(
 )
 NUMBER = re.compile(r"[-+−]?\d+(?:,\d{3})*(?:\.(?P<decimals>\d+))?(?P<percent>%)?")
 # Bars and rules are left out, since their lengths follow the numbers.
-WORD = re.compile(rf"\.\.\.|{NUMBER.pattern}|\w+|[^\s\u2500-\u259f]")
+WORD = re.compile(rf"\.\.\.|{NUMBER.pattern}|\w+|[^\s·\u2500-\u259f]")
 # Other versions and processors may move a rounded number by this many units of its last digit.
 LAST_DIGIT = 2
 # Installing, testing and building are the job of .ci/run.
@@ -58,6 +60,19 @@ def run(language, code, names):
     )
     assert done.returncode == 0, f"{code}\n{done.stdout}"
     return done.stdout
+
+
+def edit(path, diff):
+    """Make the edits that a reader is shown, with a blank line between one and the next."""
+    text = path.read_text()
+    for hunk in diff.split("\n\n"):
+        old, new = (
+            "".join(f"\n{line[1:]}" for line in hunk.splitlines() if line[0] != sign)
+            for sign in "+-"
+        )
+        assert text.count(old) == 1, hunk
+        text = text.replace(old, new)
+    path.write_text(text)
 
 
 def same_word(shown, real):
@@ -102,7 +117,9 @@ def test_each_example_runs_and_prints_what_is_shown(page, tmp_path, monkeypatch)
     monkeypatch.setenv("COLUMNS", "88")
     text, names, outputs = page.read_text(), {}, []
     for block in BLOCK.finditer(text):
-        if block["file"]:
+        if block["file"] and block["language"] == "diff":
+            edit(Path(block["file"]), block["code"])
+        elif block["file"]:
             Path(block["file"]).write_text(block["code"])
         elif block["language"] == "text":
             outputs[-1][0] = block
@@ -153,3 +170,22 @@ def test_shown_output_may_differ_only_by_rounding_and_marked_gaps(shown, expecte
 def test_each_link_leads_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", page.read_text())):
         assert (page.parent / target).exists(), target
+
+
+def test_the_site_and_its_first_page_list_every_page():
+    site, index = ((ROOT / name).read_text() for name in ("mkdocs.yml", "docs/index.md"))
+    for page in PAGES[1:]:
+        name = page.relative_to(ROOT / "docs").as_posix()
+        assert f" {name}\n" in site
+        assert f"({name})" in index or name == "index.md"
+
+
+def test_the_reference_lists_every_public_name_and_command():
+    api, commands = (
+        (ROOT / "docs/reference" / f"{name}.md").read_text() for name in ("api", "commands")
+    )
+    sections = dict(re.findall(r"^## (\S+)\n(.*?)(?=^## |\Z)", api, re.M | re.S))
+    for module, names in public_names().items():
+        assert set(re.findall(r"`(\w+)`", sections[module])) == set(names), module
+    for words in command_parsers():
+        assert re.search(".*".join(f"`{word}`" for word in words), commands), words

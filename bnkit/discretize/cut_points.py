@@ -17,7 +17,11 @@ from bnkit.discretize.scale import Banded, Graded, Scale, published, short
 from bnkit.discretize.spec import Score
 from bnkit.discretize.supervised import cuts_at, optimal_cuts
 
-_COUNT_BANDS = 6
+_COUNT_BANDS = 6  # by default; each band more is a row more to learn in every table below it
+_RARE_CASES, _RARE_SHARE = (
+    5,
+    0.05,
+)  # a count's rarer values are too few to learn from, so are pooled
 _CONVENTIONAL_BANDS = 3
 _MARKS = 64  # quantiles at which a count with many values may be cut
 _OUTLINE_POINTS = 32
@@ -192,7 +196,7 @@ def _counted(sample: Sample, score: Score, **common: Any) -> Banded:
         edges = np.union1d(places, places + 1).tolist()
     else:
         edges = list(range(len(running)))
-    rare = 0 if score.levels else max(5, 0.05 * sample.total)
+    rare = 0 if score.levels else max(_RARE_CASES, _RARE_SHARE * sample.total)
     while len(edges) > 3:
         counts = np.diff(running[edges])
         rarest = int(counts.argmin())

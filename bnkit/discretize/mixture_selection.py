@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 
 MOST_COMPONENTS = 4
 CLOSE_BIC = 6  # a smaller lead is short of strong evidence (Kass and Raftery, 1995)
-STARTS = 10
+STARTS = 10  # fixed ones, so that cuts do not depend on a seed
 _SHORT, _LONG = Effort(0.01, 8), Effort(1e-5, 200)  # for every start, and for each rival's best
 _FIT_POINTS = 192
 _SCORING_POINTS = 4096
 _LEAST_CASES = 4  # in a component that counts as a population
 _WIDEST_RATIO = 40  # of two components' spreads, past which the narrow one may be a coincidence
-_LEAST_NARROW_CASES = 30
+_LEAST_NARROW_CASES = 30  # from which even so narrow a component is no coincidence
 
 
 @dataclass(frozen=True)

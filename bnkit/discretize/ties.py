@@ -8,13 +8,15 @@ from bnkit.discretize.sample import Sample
 
 FEW_VALUES = 12  # if so few hold nearly all cases, the score is a count
 HEAVY_TIE = 0.3  # as it is if one value holds more than this share
+_NEARLY_ALL = 0.95  # leaves room for a count's long tail
+# Ties can mimic components, so among them a population must be plain to see.
 _APART = 4.5  # spreads between two means
-_LEAST_CASES = 6
+_LEAST_CASES = 6  # in each component
 
 
 def is_count(sample: Sample) -> bool:
     commonest = np.sort(sample.counts)[::-1] / sample.total
-    return bool(commonest[:FEW_VALUES].sum() >= 0.95 or commonest[0] > HEAVY_TIE)
+    return bool(commonest[:FEW_VALUES].sum() >= _NEARLY_ALL or commonest[0] > HEAVY_TIE)
 
 
 def is_coarse(sample: Sample) -> bool:

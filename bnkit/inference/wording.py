@@ -140,10 +140,12 @@ def label_of(result: Posterior, name: str) -> str:
 
 
 def value_text(result: Posterior, name: str) -> str:
-    """A finding as it was entered, with its unit."""
+    """A finding as it was entered, with its unit unless its label ends in that."""
     finding, score = result.findings[name], result.network[name].score
     unit = score.unit if score and finding.text not in result.network.states(name) else ""
-    return f"{finding.text} {unit}".strip()
+    if not unit or label_of(result, name).endswith((f"({unit})", f"[{unit}]")):
+        return finding.text
+    return f"{finding.text} {unit}"
 
 
 def _phrase(reason: Reason) -> str:

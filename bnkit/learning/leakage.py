@@ -48,7 +48,8 @@ def _note(columns: list[str], target: str) -> str:
     return (
         f"Check for leakage: {listing(columns, most=50)} {gives} {target} away, almost "
         "without error. A column that is filled in after the diagnosis, or that defines it, makes "
-        "any model look better than it is. Leave such a column out."
+        "any model look better than it is. Leave such a column out: 'ignore' it in a draft, or "
+        "delete its node."
     )
 
 

@@ -105,3 +105,16 @@ def test_another_target_is_named_beside_its_states(ld_adhd):
     result = bnkit.diagnose(ld_adhd.network, {"word_memory_1": 14, "age": 10}, target="memory")
     assert wording.headline(result).startswith("Likeliest: Memory (high)")
     assert "diagnosis" not in [test.name for test in result.next_tests]
+
+
+def test_a_unit_in_a_name_is_not_said_twice():
+    score = (
+        "score: {unit: mg/L, cuts: [10]}, parents: [d], table: {no: [0.9, 0.1], yes: [0.2, 0.8]}"
+    )
+    nodes = (
+        f"d: {{states: [no, yes], table: [0.5, 0.5]}}, CRP (mg/L): {{{score}}}, alt: {{{score}}}"
+    )
+    network = from_yaml(f"target: d\nnodes: {{{nodes}}}")
+    result = bnkit.diagnose(network, {"CRP": 48, "alt": 30})
+    assert wording.value_text(result, "CRP (mg/L)") == "48"
+    assert wording.value_text(result, "alt") == "30 mg/L"
