@@ -21,6 +21,7 @@ validation:
 
 markdown_extensions:
   - attr_list
+  - pycon  # the docstrings' examples
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true}
@@ -53,12 +54,18 @@ nav:
       - guides/form.md
       - guides/views.md
       - guides/validation.md
-  - Other questions:
+  - Without a diagnosis:
       - guides/latent-classes.md
+      - guides/no-gold-standard.md
+  - Over time:
+      - guides/temporal.md
+      - guides/temporal-rates.md
+      - guides/temporal-states.md
+      - guides/temporal-networks.md
+  - Other methods:
       - guides/reconstructability.md
       - guides/optimal-cutpoints.md
       - guides/symbolic-regression.md
-      - guides/temporal.md
       - guides/logic.md
   - Reference:
       - reference/commands.md
@@ -75,6 +82,9 @@ nav:
       - reference/diagnosis.md
       - reference/tables.md
       - reference/formats.md
+      - reference/temporal-files.md
+      - reference/rule-files.md
+      - reference/reconstructability.md
       - reference/limits.md
   - About:
       - performance.md

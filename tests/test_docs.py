@@ -32,6 +32,7 @@ NUMBER = re.compile(r"[-+−]?\d+(?:,\d{3})*(?:\.(?P<decimals>\d+))?(?P<percent>
 WORD = re.compile(rf"\.\.\.|{NUMBER.pattern}|\w+|[^\s·\u2500-\u259f]")
 # Other versions and processors may move a rounded number by this many units of its last digit.
 LAST_DIGIT = 2
+FIRST_USE = re.compile(r"^(Compiling bnkit's|Matplotlib is) .*\n", re.M)
 # Installing, testing and building are the job of .ci/run.
 SHELL = f"""
 pip() {{ :; }}; pytest() {{ :; }}; mkdocs() {{ :; }}
@@ -59,7 +60,7 @@ def run(language, code, names):
         text=True,
     )
     assert done.returncode == 0, f"{code}\n{done.stdout}"
-    return done.stdout
+    return FIRST_USE.sub("", done.stdout)
 
 
 def edit(path, diff):
