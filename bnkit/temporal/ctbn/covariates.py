@@ -16,7 +16,7 @@ from bnkit.network.network import Network
 from bnkit.temporal.items import refuse_covariate_codes
 from bnkit.temporal.visits import Visits
 
-FAR = 4  # spreads from a covariate's mean, past which a forecast extrapolates
+FAR = 4  # spreads from a covariate's mean; hardly any case lies further, so a forecast extrapolates
 
 _ABSURD = 20  # spreads, past which a number such as 999 can only be a code
 _POSITIVE = 2  # spreads from zero up to the mean, from which a far number such as -9 is a code

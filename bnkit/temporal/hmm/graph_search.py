@@ -19,7 +19,7 @@ from bnkit.temporal.hmm.sequences import Sequences
 from bnkit.temporal.model import draw
 from bnkit.temporal.visits import ranges
 
-MOST_PARENTS = 2
+MOST_PARENTS = 2  # of an item; a state's share of the visits seldom fills a larger table
 
 _CANDIDATES = 8  # for each item, the others that may be its parents; half as many among over 20
 _COMPLETIONS = 10_000_000  # over the items squared, and shared among the incomplete visits
