@@ -2,7 +2,7 @@ site_name: bnkit
 site_description: Bayesian-network diagnosis in Python
 use_directory_urls: false  # so that the site also opens from a disk
 exclude_docs: |
-  hooks.py
+  *.py
   __pycache__/
 hooks: [docs/hooks.py]
 
@@ -21,7 +21,6 @@ validation:
 
 markdown_extensions:
   - attr_list
-  - pycon  # the docstrings' examples
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true}
@@ -32,11 +31,12 @@ plugins:
       handlers:
         python:
           options:
+            extensions: [docs/docstring_examples.py]
             filters: ["!^_"]
             heading_level: 3
             inherited_members: true
-            separate_signature: true
             show_bases: false
+            show_labels: false
             show_root_toc_entry: false
             show_source: false
 

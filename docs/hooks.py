@@ -1,8 +1,10 @@
 """Add to the site what the code already says: the docstrings, and each command's help."""
 
 import argparse
+import dataclasses
 import inspect
 import re
+import textwrap
 from functools import partial
 from importlib import import_module
 from types import ModuleType
@@ -44,7 +46,8 @@ def on_files(files: Any, config: Any) -> None:
 
     for module, names in public_names().items():
         entries = [
-            f"## {name} {{#{name}}}\n\n::: {each.__module__}.{each.__qualname__}\n"
+            f"## {name} {{#{name}}}\n\n{_outline(name, each)}\n\n"
+            f"::: {each.__module__}.{each.__qualname__}\n"
             for name, each in sorted(names.items(), key=lambda item: inspect.isclass(item[1]))
         ]
         page = "\n".join([f"# {module}\n", *entries])
@@ -61,6 +64,17 @@ def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
             parser.formatter_class = partial(argparse.HelpFormatter, width=84)
             markdown += f"\n### {' '.join(words)}\n\n```text\n{parser.format_help()}```\n"
     return markdown
+
+
+def _outline(name: str, each: Any) -> str:
+    """A function's call, under its public name; or a result's fields, which have no docstrings."""
+    if inspect.isclass(each):
+        fields = dataclasses.fields(each) if dataclasses.is_dataclass(each) else ()
+        names = [f"`{field.name}`" for field in fields if not field.name.startswith("_")]
+        return f"Fields: {', '.join(names)}." if names else ""
+    bare = [p.replace(annotation=p.empty) for p in inspect.signature(each).parameters.values()]
+    call = textwrap.fill(f"{name}{inspect.Signature(bare)}", 80, subsequent_indent="    ")
+    return f"```python\n{call}\n```"
 
 
 def _linked(section: re.Match[str]) -> str:
