@@ -70,10 +70,12 @@ def absolute_fit(study: Study, fit: Candidate, rng: np.random.Generator | None) 
         how = f"so sparse a table needs the bootstrap, and {study.untested or 'it was not run'}"
         return AbsoluteFit(g2, df, math.nan, how)
 
-    def statistic(sample: Study) -> float:
+    def statistic(rows: Evidence) -> float:
+        sample = study.on(rows, layout)
         return _g2(sample.evidence, sample.quick_fit(layout, lambda _: fit.point[None]))
 
-    return AbsoluteFit(g2, df, study.p_value(fit, statistic, rng), "by the bootstrap")
+    p = study.p_value(statistic(evidence), map(statistic, study.samples(fit, rng)))
+    return AbsoluteFit(g2, df, p, "by the bootstrap")
 
 
 def _complete(evidence: Evidence) -> np.ndarray:

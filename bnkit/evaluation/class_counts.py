@@ -15,9 +15,11 @@ from bnkit.engine.em import Progress
 from bnkit.engine.parallel import spread
 from bnkit.evaluation.absolute_fit import AbsoluteFit, absolute_fit
 from bnkit.evaluation.classification import Classification
+from bnkit.evaluation.neighbourhood import Neighbourhood
 from bnkit.evaluation.study import Candidate, Study
 from bnkit.families.node import DEFAULT_STRENGTH, class_names
 from bnkit.learning.objective import Objective
+from bnkit.network.evidence.encoding import Evidence
 from bnkit.network.layout import Layout
 from bnkit.tables.display import Grid
 
@@ -54,43 +56,90 @@ class Count:
         return {"classes": self.classes, **self.figures, **tests}
 
 
-def counts_grid(frame: pd.DataFrame) -> Grid:
+def counts_grid(frame: pd.DataFrame, held: bool = False) -> Grid:
     """Columns that are blank throughout are left out."""
     shown = frame.dropna(axis=1, how="all").round({"g2": 3}).rename(columns=_HEADINGS)
+    rest = " with the rest of the network held" * held
     tested = "; bootstrap p against one class fewer" if "p" in shown else ""
-    return Grid.of(shown, f"Class counts, at the maximum of the likelihood{tested}")
+    return Grid.of(shown, f"Class counts, at the maximum of the likelihood{rest}{tested}")
 
 
-def compare_counts(
+def counts_up_to(
     study: Study,
     layout: Layout,
-    latent: int,
-    counts: Sequence[int],
+    most: int,
     restarts: int,
     rng: np.random.Generator,
-    known: Candidate | None = None,
     progress: Progress | None = None,
 ) -> list[Count]:
-    """Each of some consecutive counts. It starts at random, and from the last or a `known` fit."""
+    """Each count for the first node, with its absolute fit. It starts from the last too."""
     fits: list[Candidate] = []
-    for count in counts:
-        resized, seed = with_count(layout, latent, count), known or (fits[-1] if fits else None)
-        starts = partial(_starts, seed, resized, latent, restarts, rng)
-        fits.append(study.fit(resized, starts, rng))
+    for count in range(1, most + 1):
+        resized, last = with_count(layout, 0, count), fits[-1] if fits else None
+        fits.append(study.fit(resized, partial(_starts, last, resized, 0, restarts, rng), rng))
+    near = Neighbourhood.of(layout, 0, study.evidence)
+    return _judged(study, fits, 0, near, rng, progress, absolute=True)
 
-    def judged(task: tuple[int, np.random.Generator]) -> Count:
+
+def counts_around(
+    study: Study,
+    known: Candidate,
+    latent: int,
+    restarts: int,
+    rng: np.random.Generator,
+    progress: Progress | None = None,
+    held: bool = False,
+) -> list[Count]:
+    """A fit's own count for a latent node, one fewer and one more.
+
+    The starts compete in the node's neighbourhood. Unless the rest is `held`, the best then
+    go on with every parameter free.
+    """
+    near, now = Neighbourhood.of(known.layout, latent, study.evidence), known.layout.structure.sizes
+    part, place = _part(near, known), near.variables.index(latent)
+    local = study.on(near.evidence(known.layout, known.point, study.evidence), part.layout)
+
+    def fitted(count: int) -> Candidate:
+        whole = with_count(known.layout, latent, count)
+        if count == now[latent] and whole.n_parameters == known.layout.n_parameters:
+            return replace(known, layout=whole, stand_in=known)
+        small = near.layout(whole)
+        found = local.fit(small, partial(_starts, part, small, place, restarts, rng), rng)
+        back = partial(near.put_back, small, whole=whole, held=known.layout, point=known.point)
+        if near.hanging and not held:
+            ends = np.array([back(own) for own in (found.point, *found.solution.rivals)])
+            return study.fit(whole, lambda own: own.loosened(ends, 1e-4), rng)
+        point = back(found.point)
+        stand_in = found if held and known.identified else None
+        value = study.objective(whole).log_likelihood(point)
+        return Candidate(whole, point, value, study.recorded, found.solution, stand_in)
+
+    fits = [fitted(count) for count in range(max(now[latent] - 1, 1), now[latent] + 2)]
+    return _judged(study, fits, latent, near, rng, progress, absolute=False)
+
+
+def _judged(
+    study: Study,
+    fits: Sequence[Candidate],
+    latent: int,
+    near: Neighbourhood,
+    rng: np.random.Generator,
+    progress: Progress | None,
+    absolute: bool,
+) -> list[Count]:
+    """Consecutive counts, each tested against the last. `absolute` allows G² its bootstrap."""
+
+    def judge(task: tuple[int, np.random.Generator]) -> Count:
         place, rng = task
         fit, p = fits[place], math.nan
-        if place and fit.identified:
-            gain = partial(_gain, fits[place - 1], fit.layout, latent, rng)
-            p = study.p_value(fits[place - 1], gain, rng)
+        if place and not study.untested and fit.identified:
+            p = _p_value(study, fits[place - 1], fit.layout, latent, near, rng)
         if progress:
             progress(1)
-        return replace(
-            counted(study, fit, latent), absolute=absolute_fit(study, fit, rng), p_value=p
-        )
+        found = absolute_fit(study, fit, rng if absolute else None)
+        return replace(counted(study, fit, latent), absolute=found, p_value=p)
 
-    return list(spread(judged, enumerate(rng.spawn(len(fits)))))
+    return list(spread(judge, enumerate(rng.spawn(len(fits)))))
 
 
 def counted(study: Study, fit: Candidate, latent: int) -> Count:
@@ -130,13 +179,31 @@ def _figures(study: Study, fit: Candidate, latent: int) -> dict[str, float]:
     }
 
 
-def _gain(
-    fewer: Candidate, more: Layout, latent: int, rng: np.random.Generator, sample: Study
+def _part(near: Neighbourhood, fit: Candidate) -> Candidate:
+    small = near.layout(fit.layout)
+    return Candidate(small, near.point(small, fit.layout, fit.point), math.nan)
+
+
+def _p_value(
+    study: Study,
+    fewer: Candidate,
+    more: Layout,
+    latent: int,
+    near: Neighbourhood,
+    rng: np.random.Generator,
 ) -> float:
-    """What one more class adds. The real cases and each sample get the same quick search."""
-    null = sample.quick_fit(fewer.layout, lambda _: fewer.point[None])
-    larger = sample.quick_fit(more, partial(_starts, null, more, latent, 0, rng))
-    return larger.log_likelihood - null.log_likelihood
+    """Of what one more class adds. The real cases and each sample get the same quick search."""
+    part, larger, place = _part(near, fewer), near.layout(more), near.variables.index(latent)
+
+    def gain(rows: Evidence) -> float:
+        sample = study.on(rows, part.layout)
+        null = sample.quick_fit(part.layout, lambda _: part.point[None])
+        found = sample.quick_fit(larger, partial(_starts, null, larger, place, 0, rng))
+        return found.log_likelihood - null.log_likelihood
+
+    seen_as = partial(near.evidence, fewer.layout, fewer.point)
+    samples = study.samples(fewer, rng, seen_as)
+    return study.p_value(gain(seen_as(study.evidence)), map(gain, samples))
 
 
 def _starts(

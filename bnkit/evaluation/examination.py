@@ -14,7 +14,7 @@ from scipy.special import chdtrc
 from bnkit.engine.parallel import spread
 from bnkit.errors import require_count, require_seed
 from bnkit.evaluation.absolute_fit import AbsoluteFit, absolute_fit, p_text
-from bnkit.evaluation.class_counts import CLEAR_BIC, Count, compare_counts, counts_grid
+from bnkit.evaluation.class_counts import CLEAR_BIC, Count, counts_around, counts_grid
 from bnkit.evaluation.profiles import Profile, profile
 from bnkit.evaluation.residuals import MAX_NODES, bivariate_residuals
 from bnkit.evaluation.slices import Unsliced, unsliced
@@ -35,6 +35,7 @@ from bnkit.tables.weights import Weights
 DEFAULT_BOOTSTRAP = 39
 _STARTS = 12
 _SHOWN_RESIDUALS = 5
+_LARGE = 300  # parameters, past which it takes too long to refit them all for each latent node
 _TIED = 2  # in G²
 _TRIED_ARCS = 6  # every pair of four tests
 
@@ -73,6 +74,7 @@ def examine(
     require_count("bootstrap", bootstrap, 0, MAX_BOOTSTRAP)
     point, records = model.points[0], read_cases(model, cases, weights, sampling_weights, patient)
     study, latents = Study.of(model, records, bootstrap), sorted(interchangeable(model))
+    held = _holds_the_rest(model, len(latents))
     hidden = any(node.latent for node in model.nodes)
 
     def starts(objective: Objective) -> np.ndarray:
@@ -80,9 +82,7 @@ def examine(
         return np.vstack([own, objective.starts(_STARTS, rng)]) if hidden else own
 
     def compare(task: tuple[int, np.random.Generator]) -> list[Count]:
-        latent, now = task[0], model.structure.sizes[task[0]]
-        counts = range(max(now - 1, 1), now + 2)
-        return compare_counts(study, model, latent, counts, _STARTS, task[1], fit, progress)
+        return counts_around(study, fit, task[0], _STARTS, task[1], progress, held)
 
     fit, residuals = study.fit(model, starts, rng), bivariate_residuals(model, records)
     with progress_bar("Class counts", 3 * len(latents)) as progress:
@@ -161,7 +161,8 @@ class Examination(Result):
             title = f"Largest bivariate residuals{among} (X² per degree of freedom)"
             yield Grid.of(self.residuals.head(_SHOWN_RESIDUALS).round({"residual": 3}), title)
         if self.counts:
-            yield counts_grid(self.class_counts.drop(columns=["aic", "sabic"]))
+            held = _holds_the_rest(self.model, len(self.counts))
+            yield counts_grid(self.class_counts.drop(columns=["aic", "sabic"]), held)
         yield f"At the maximum of the likelihood, BIC is {self.bic:,.1f}."
         edits, reasons = (
             "".join(f"\n  - {text}" for text in texts) for texts in (self.suggestions, self.reasons)
@@ -268,6 +269,10 @@ class Examination(Result):
 
     def _is_current(self, name: str, count: Count) -> bool:
         return count.classes == len(self.model[name].states)
+
+
+def _holds_the_rest(model: Layout, n_latents: int) -> bool:
+    return n_latents > 1 and model.n_parameters > _LARGE
 
 
 def _best(counts: Sequence[Count], now: int) -> Count:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from bnkit.errors import listing, require_count, require_seed
 from bnkit.evaluation.absolute_fit import p_text
-from bnkit.evaluation.class_counts import CLEAR_BIC, Count, compare_counts, counts_grid
+from bnkit.evaluation.class_counts import CLEAR_BIC, Count, counts_grid, counts_up_to
 from bnkit.evaluation.classification import BLURRED
 from bnkit.evaluation.profiles import Profile, profile
 from bnkit.evaluation.residuals import bivariate_residuals
@@ -100,7 +100,7 @@ def classes(
     layout = scaled(network, records)
     study = Study.of(layout, records, bootstrap)
     with progress_bar("Class counts", most) as progress:
-        counts = compare_counts(study, layout, 0, range(1, most + 1), restarts, rng, None, progress)
+        counts = counts_up_to(study, layout, most, restarts, rng, progress)
     remarks = (
         f"In {n:,} of the rows, {text}."
         for text, rows in records.remarks.items()

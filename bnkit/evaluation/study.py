@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import stdtr
 
 from bnkit import stats
 from bnkit.discretize.continuous import Continuous
@@ -25,7 +26,10 @@ MAX_BOOTSTRAP = 10_000
 MAX_BOOTSTRAP_ROWS = 10_000  # beyond which BIC decides alone
 SIGNIFICANT = 0.05
 _WORTH_THREADS = 20_000  # rows times values; a smaller step is mostly Python's own time
-_FIRST_FEW, _FAR = 8, 12  # samples, and their spreads: past even an exponential tail's reach
+_FIRST_FEW = 5  # samples, before their spread is trusted at all
+_OUT_OF_REACH = 0.05  # samples still expected beyond the observed value, at which a test stops
+_LEAST_SPREAD = 0.1  # of cube roots; a chi-square's is more up to 100 degrees of freedom
+_DRAWN_TOGETHER, _DRAWN_ROWS = 8, 20_000  # the most samples and rows in one simulation
 _TIE = 1e-6
 _ENOUGH = 0.1  # share of the samples beyond the observed value, at which a test stops early
 
@@ -39,9 +43,12 @@ class Candidate:
     log_likelihood: float  # of the evidence, without the study's `log_factor`
     recorded: tuple[int, ...] = ()
     solution: Solution = field(default_factory=lambda: Solution([]))
+    stand_in: Candidate | None = None  # whose identifiability is taken for its own
 
     @cached_property
     def identifiability(self) -> Identifiability | None:
+        if self.stand_in:
+            return self.stand_in.identifiability
         return identifiability(self.layout, self.recorded)
 
     @property
@@ -125,33 +132,48 @@ class Study:
         point = objective.settled(max(runs, key=lambda run: run.objective).point)
         return Candidate(layout, point, objective.log_likelihood(point))
 
-    def p_value(
-        self, null: Candidate, statistic: Callable[[Study], float], rng: np.random.Generator
-    ) -> float:
+    def p_value(self, observed: float, simulated: Iterator[float]) -> float:
         """By parametric bootstrap, with the sequential stopping of Besag and Clifford (1991).
 
-        A value that lies far beyond the first few samples is taken to lie beyond them all.
+        It also stops once the remaining samples are all but sure to fall short.
         """
-        if self.untested:
-            return math.nan
-        observed, beyond, values = statistic(self), 0, []
+        beyond, values = 0, []
         for drawn in range(1, self.bootstrap + 1):
-            values.append(statistic(self._simulated(null, rng)))
+            values.append(next(simulated))
             beyond += values[-1] >= observed - _TIE
             if beyond >= max(_ENOUGH * self.bootstrap, 4):
                 return beyond / drawn
-            if drawn >= _FIRST_FEW and observed > max(values) + _FAR * np.std(values) + 1:
+            left = self.bootstrap - drawn
+            if drawn >= _FIRST_FEW and left * _tail(observed, values) < _OUT_OF_REACH:
                 break
         return (beyond + 1) / (self.bootstrap + 1)
+
+    def samples(
+        self,
+        null: Candidate,
+        rng: np.random.Generator,
+        seen_as: Callable[[Evidence], Evidence] = lambda evidence: evidence,
+    ) -> Iterator[Evidence]:
+        """Endless samples from a fit, each as large as the study. Several are drawn at once."""
+        n = max(round(self.cases), 1)
+        rows = np.arange(n * min(_DRAWN_TOGETHER, max(_DRAWN_ROWS // n, 1))).reshape(-1, n)
+        while True:
+            yield from map(seen_as(self._simulated(null, rows.size, rng)).take, rows)
+
+    def on(self, evidence: Evidence, layout: Layout) -> Study:
+        """The same study of other rows."""
+        scores = (layout.numbers[name] for name in layout.continuous if name in evidence.scores)
+        recorded = (*evidence.columns, *scores)
+        return replace(self, evidence=evidence.merged(layout)[0], recorded=recorded)
 
     def _resampled(self, n: int, rng: np.random.Generator) -> Evidence:
         weights = self.evidence.weights
         rows = rng.choice(len(weights), n, p=weights / weights.sum())
         return self.evidence.take(rows)._replace(weights=np.ones(n))
 
-    def _simulated(self, null: Candidate, rng: np.random.Generator) -> Study:
-        """As many cases as were fitted, with covariates and gaps like theirs."""
-        n, layout = max(round(self.cases), 1), null.layout
+    def _simulated(self, null: Candidate, n: int, rng: np.random.Generator) -> Evidence:
+        """Cases with covariates and gaps like those that were fitted."""
+        layout = null.layout
         like = self._resampled(n, rng)
         levels, columns = layout.sample(null.point, like.scores, n, rng), {}
         for variable, column in like.columns.items():
@@ -168,8 +190,17 @@ class Study:
             for name, own in positions
             if name in like.scores
         }
-        evidence = Evidence(columns, like.weights, {**like.scores, **scores})
-        return replace(self, evidence=evidence.merged(layout)[0])
+        return Evidence(columns, like.weights, {**like.scores, **scores})
+
+
+def _tail(observed: float, values: list[float]) -> float:
+    """The chance that one more value reaches `observed`, by Student's t for a prediction.
+
+    Likelihood ratios are like chi-squares, whose cube roots are near normal (Wilson and Hilferty).
+    """
+    roots, n = np.cbrt(np.maximum(values, 0)), len(values)
+    spread = max(roots.std(ddof=1), _LEAST_SPREAD) * math.sqrt(1 + 1 / n)
+    return float(stdtr(n - 1, (roots.mean() - np.cbrt(observed - 1)) / spread))
 
 
 def _as_seen(scale: Continuous, positions: np.ndarray, like: np.ndarray) -> np.ndarray:
