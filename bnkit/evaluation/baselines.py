@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from scipy.special import log_softmax, softmax
-from sklearn import config_context
-from sklearn.linear_model import LogisticRegression
 
+from bnkit.evaluation.ridge import ridge_path
 from bnkit.network.evidence.readers import Reader
 from bnkit.network.evidence.records import Records
 from bnkit.stats import deal_counts, deal_folds
@@ -14,7 +13,7 @@ from bnkit.stats import deal_counts, deal_folds
 INVERSE_PENALTIES = np.logspace(-3, 2, 9)  # scikit-learn's C, from nearly flat to nearly free
 INNER_FOLDS = 5
 DRAWS = 60  # of a case's missing cells
-NEWTON_LIMIT = 100  # coefficients, beyond which L-BFGS is quicker than Newton's method
+_PAST_THE_BEST = 3  # weaker penalties that do worse, after which the dearest fits are spared
 BLOCK_CELLS = 2**21  # numbers held at once while drawing
 
 
@@ -96,32 +95,23 @@ def _tuned_ridge(
     rows: np.ndarray, labels: np.ndarray, held: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Slopes (columns, states) and intercepts, at the penalty with the least held-out loss."""
-    weights, n_states = held.sum(axis=0), labels.max() + 1
-    n_coefficients = rows.shape[1] * (n_states if n_states > 2 else 1)
+    weights = held.sum(axis=0)
 
-    def path(counts: np.ndarray, strengths: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        residuals = np.eye(n_states)[labels] - np.bincount(labels, counts) / counts.sum()
-        # Where the columns tell nothing, Newton's method would start at its optimum and warn.
-        telling = np.abs((rows.T * counts) @ residuals).max() > 1e-6 * counts.sum()
-        solver = "newton-cholesky" if telling and n_coefficients <= NEWTON_LIMIT else "lbfgs"
-        model = LogisticRegression(solver=solver, max_iter=2000, warm_start=True)
-        used = counts > 0
-        for model.C in strengths:
-            with config_context(assume_finite=True, skip_parameter_validation=True):
-                model.fit(rows[used], labels[used], counts[used])
-            both = np.vstack([model.coef_.T, model.intercept_])
-            both = np.pad(both, [(0, 0), (n_states - both.shape[1], 0)])  # two states have one
-            yield both[:-1], both[-1]
-
-    losses = np.zeros(len(INVERSE_PENALTIES))
-    for fold in held:
+    def losses_of(fold: np.ndarray) -> Iterator[float]:
         # A state that lies wholly in this fold cannot be predicted, so it stays in training.
         out = fold * (np.bincount(labels, weights - fold) > 0)[labels]
         at = np.flatnonzero(out)
-        for i, (slopes, intercepts) in enumerate(path(weights - out, INVERSE_PENALTIES)):
-            logs = log_softmax(rows[at] @ slopes + intercepts, axis=1)
-            losses[i] -= out[at] @ logs[np.arange(len(at)), labels[at]]
-    return next(path(weights, INVERSE_PENALTIES[[losses.argmin()]]))
+        for found in ridge_path(rows, labels, weights - out, INVERSE_PENALTIES):
+            logs = log_softmax(rows[at] @ found[1:] + found[0], axis=1)
+            yield -out[at] @ logs[np.arange(len(at)), labels[at]]
+
+    losses: list[float] = []
+    for parts in zip(*map(losses_of, held), strict=True):
+        losses.append(sum(parts))
+        if len(losses) > np.argmin(losses) + _PAST_THE_BEST:
+            break
+    [found] = ridge_path(rows, labels, weights, [INVERSE_PENALTIES[np.argmin(losses)]])
+    return found[1:], found[0]
 
 
 def _ledoit_wolf(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -5,10 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
-from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
 
 from bnkit.evaluation.subgroups import Subgroups
 
@@ -100,6 +96,11 @@ def _kinds(findings: np.ndarray, verified: np.ndarray, evidence: np.ndarray) -> 
     The tree follows rules such as "either test is positive". It may also split on a logistic
     score, which follows a suspicion that many findings add to.
     """
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import log_loss
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.tree import DecisionTreeClassifier
+
     rows = np.random.default_rng(0).permutation(len(verified))[:_MOST_ROWS]
     labels, weights = verified[rows], evidence[rows]
     if labels.all() or not labels.any():

@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.preprocessing import scale
 
 from bnkit.evaluation import baselines
+from bnkit.evaluation.ridge import ridge_path
 from bnkit.stats import deal_folds
 
 WINE, CULTIVAR = load_wine(return_X_y=True)
@@ -26,6 +27,16 @@ def test_the_rival_is_scikit_learns_grid_search(truth):
     ).fit(scale(rows), truth)
     [ours] = baselines.logistic(rows, truth, ONES, truth.max() + 1, [rows])
     assert ours == approx(search.predict_proba(scale(rows)), abs=2e-3)
+
+
+@pytest.mark.parametrize(("columns", "states"), [(3, 2), (6, 4), (90, 3)])
+def test_the_ridge_path_is_scikit_learns_by_either_solver(columns, states):
+    rng = np.random.default_rng(0)
+    labels, weights = rng.integers(states, size=120), rng.integers(3, size=120) / 2
+    rows = rng.normal(size=(120, columns)) + rng.normal(size=(states, columns))[labels] / 2
+    for c, found in zip((0.01, 1), ridge_path(rows, labels, weights, (0.01, 1)), strict=True):
+        peer = LogisticRegression(C=c, tol=1e-9, max_iter=5000).fit(rows, labels, weights)
+        assert softmax(rows @ found[1:] + found[0], 1) == approx(peer.predict_proba(rows), abs=2e-3)
 
 
 def test_the_covariance_is_ledoit_and_wolfs_and_counts_frequencies():
