@@ -128,17 +128,15 @@ class Performance(Result):
 
     @cached_property
     def by(self) -> dict[str, Performance]:
-        """The same for each subgroup or site with five scored patients or more."""
+        """The same for each subgroup or site. None has under five scored patients."""
         if (given := self.subgroups) is None:
             return {}
         same = {key: getattr(self, key) for key in ("groups", "threshold", "thresholds", "ranks")}
-        members = {name: given.codes == code for code, name in enumerate(given.names)}
         return {
             name: Performance(
                 self.states, self.truth[rows], self.chances[rows], self.cohort.take(rows), **same
             )
-            for name, rows in members.items()
-            if self.cohort.take(rows).n_patients > LEAST_PATIENTS - 1e-6
+            for name, rows in given.shown(self.cohort).items()
         }
 
     def confusion(self) -> pd.DataFrame:
@@ -165,14 +163,16 @@ class Performance(Result):
 
     def roc(self, outcome: str) -> pd.DataFrame:
         """Sensitivity and specificity at each threshold."""
-        from sklearn.metrics import roc_curve
-
         self._require_seen(outcome, "ROC curve")
         predicted, events = self._binary(outcome)
         ranks = self._ranks(outcome)
-        false, true, places = roc_curve(events, ranks, sample_weight=self.cohort.weights)
-        least = pd.Series(predicted).groupby(ranks).min().to_numpy()
-        edges = np.append(np.inf, least[places[1:].astype(int)])
+        counts = [
+            np.bincount(ranks, self.cohort.weights * rows)[::-1] for rows in (~events, events)
+        ]
+        false, true = (np.append(0, each.cumsum()) / each.cumsum()[-1] for each in counts)
+        edges = np.append(np.inf, pd.Series(predicted).groupby(ranks).min().to_numpy()[::-1])
+        corners = np.r_[True, True, np.diff(counts)[:, 1:].any(axis=0), True][-len(edges) :]
+        edges, true, false = edges[corners], true[corners], false[corners]
         return pd.DataFrame({"threshold": edges, "sensitivity": true, "specificity": 1 - false})
 
     def net_benefit(
@@ -233,10 +233,10 @@ class Performance(Result):
                 f"There is no calibration slope for {listing(flat)}: the predictions for cases "
                 "with and without it do not overlap, or do not vary."
             )
-        if self.subgroups and self.cases - sum(own.cases for own in self.by.values()) > 1e-6:
+        if self.subgroups and self.subgroups.has_pooled(self.by):
             yield (
-                f"Groups of under {LEAST_PATIENTS} scored patients count in the overall figures, "
-                f"but are not shown by {self.subgroups.column}."
+                f"Groups of under {LEAST_PATIENTS} scored patients are not shown apart by "
+                f"{self.subgroups.column}. They are pooled, so that no subtraction reveals them."
             )
         sparse = [
             name

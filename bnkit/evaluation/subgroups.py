@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bnkit.discretize.privacy import LEAST_PATIENTS
 from bnkit.errors import DataError
+from bnkit.evaluation.measures import Cohort
 from bnkit.tables.table import Table
 
 MAX_SUBGROUPS = 200
 _POOLED, _BLANK = "(smaller groups)", "(not recorded)"
+_JOINED = "(with smaller groups)"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,36 @@ class Subgroups:
 
     def take(self, rows: np.ndarray) -> Subgroups:
         return replace(self, codes=self.codes[rows])
+
+    def has_pooled(self, shown: Collection[str]) -> bool:
+        """Whether some rows are not `shown` under their own group's name."""
+        return any(
+            n == _POOLED or n not in shown for n in np.take(self.names, np.unique(self.codes))
+        )
+
+    def shown(self, cohort: Cohort) -> dict[str, np.ndarray]:
+        """The rows of each group that may be shown, for a cohort with these rows.
+
+        Whatever were left out could be found by subtraction from the whole. So groups of under five
+        patients are pooled, and if they are still too few they join the smallest of the others.
+        """
+
+        def patients(rows: np.ndarray) -> float:
+            return cohort.take(rows).n_patients + 1e-6
+
+        members = {name: self.codes == code for code, name in enumerate(self.names)}
+        large = {
+            n: rows
+            for n, rows in members.items()
+            if n != _POOLED and patients(rows) > LEAST_PATIENTS
+        }
+        rest = ~np.any([np.zeros(len(self.codes), bool), *large.values()], axis=0)
+        if patients(rest) > LEAST_PATIENTS:
+            return large | {_POOLED: rest}
+        if large and rest.any():
+            host = min(large, key=lambda name: patients(large[name]))
+            large[f"{host} {_JOINED}"] = large.pop(host) | rest
+        return large
 
 
 def subgroups_of(table: Table, column: str, rows: np.ndarray, patients: np.ndarray) -> Subgroups:

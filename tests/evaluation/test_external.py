@@ -140,13 +140,24 @@ def test_subgroups_are_their_own_validations_and_name_no_small_group(model):
     cases = site(300, 2)
     cases.loc[0, "ward"], cases.loc[1:9, "ward"] = "Zelda's room", None
     result = bnkit.validate(model, cases, by="ward")
-    assert list(result.by) == ["east", "north", "west", "(not recorded)"]
+    assert list(result.by) == ["east", "north", "west", "(not recorded) (with smaller groups)"]
     assert (
         result.by["east"].overall == bnkit.validate(model, cases[cases["ward"] == "east"]).overall
     )
     assert "Zelda" not in f"{result} {result.to_dict()}"
     with pytest.raises(BnkitError, match="no subgroups"):
         bnkit.validate(model, cases, by="x")
+
+
+@pytest.mark.parametrize("rare", [["a"], [None, None], ["a", "a", "b", None], [*"aaabbb"]])
+def test_no_small_group_is_left_over_when_those_shown_are_subtracted(model, rare):
+    cases = site(300, 2)
+    cases.loc[: len(rare) - 1, "ward"] = rare
+    result = bnkit.validate(model, cases, by="ward")
+    groups = result.by.values()
+    assert min(own.cases for own in groups) >= 5
+    assert sum(own.cases for own in groups) == result.cases
+    assert any("pooled" in caution for caution in result.cautions())
 
 
 def test_each_site_is_predicted_by_a_fit_to_the_others(first):
