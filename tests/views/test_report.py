@@ -1,5 +1,6 @@
 """What a report must show to a reader who has no manual."""
 
+import os
 import re
 from base64 import b64decode
 from datetime import date
@@ -10,6 +11,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import bnkit
+from bnkit.engine import aside
 from tests.builders import parse
 
 NETWORK = """
@@ -41,6 +43,22 @@ def test_a_report_is_dated_explains_its_terms_and_keeps_names_as_text(fitted, ca
     assert "<dt>Log loss</dt>" in page and "standard errors and 90% intervals" in page
     figures = "".join(b64decode(f).decode() for f in re.findall(r'base64,([^"]+)', page))
     assert re.search("<text[^>]*>Calibration: 轻度</text>", figures)
+
+
+def test_a_report_is_the_same_on_one_core_and_on_two(fitted, cases, tmp_path, monkeypatch):
+    for forks in (False, True):
+        monkeypatch.setattr(aside, "_can_fork", lambda forks=forks: forks and hasattr(os, "fork"))
+        bnkit.report(fitted, cases, tmp_path / f"{forks}.html", folds=2)
+    assert (tmp_path / "True.html").read_bytes() == (tmp_path / "False.html").read_bytes()
+
+
+def test_no_hidden_count_follows_from_the_subgroups(cases, tmp_path):
+    cases = cases.assign(ward=["a"] * 177 + ["b"] * 18 + ["c"] * 3 + [None] * 2)
+    network = parse(f"{NETWORK}  ward: {{states: [a, b, c], parents: [诊断]}}")
+    model = bnkit.fit(network, cases, replicates=0).network
+    bnkit.report(model, cases, tmp_path / "r.html", folds=2, by="ward")
+    text = re.sub(r"(<[^>]*>|\s)+", " ", (tmp_path / "r.html").read_text(encoding="utf-8"))
+    assert "ward a 177 (89%) hidden b hidden c hidden" in text and "(smaller groups) 5 " in text
 
 
 def test_calibration_counts_each_case_once_for_each_outcome(fitted, cases):

@@ -19,7 +19,9 @@ from bnkit.inference.flags import doubts_of
 from bnkit.network.evidence.readers import Reader
 from bnkit.network.evidence.records import Records
 from bnkit.network.network import Network
+from bnkit.tables.cells import column_key
 from bnkit.tables.display import Grid
+from bnkit.views.report.pictures import Portrait
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Study:
     results: Mapping[str, Evaluation | Validation]  # by target
     examination: Examination | None
     parameters: pd.DataFrame | None
+    portrait: Portrait
+    curves: Mapping[str, str]  # as HTML, by target
 
     @property
     def title(self) -> str:
@@ -105,6 +109,8 @@ class Study:
             counts = np.array([self.cases @ rows for rows in members])
             # Every measure of accuracy gives away the counts of a target that is scored.
             hidden = _hidden(counts) & (name not in self.results)
+            if hidden.any() and not seen.all() and self._is_subgroup(reader):
+                blank = "hidden"  # the subgroups may pool the blanks with a hidden state
             for place, state in enumerate(reader.states):
                 share = "hidden" if hidden[place] else self._share(members[place], seen)
                 yield "" if place else label, state, share, "" if place else blank
@@ -116,6 +122,10 @@ class Study:
             decimals = max(1 - int(np.floor(np.log10(sd or 1))), 0)
             text = f"{mean:z,.{decimals}f} ({sd:,.{decimals}f})"
         yield label, reader.node.score.unit if reader.node.score else "", text, blank
+
+    def _is_subgroup(self, reader: Reader) -> bool:
+        found = (own.subgroups for own in self.performances.values())
+        return column_key(reader.node.heading) in {column_key(s.column) for s in found if s}
 
     def _share(self, rows: np.ndarray, among: np.ndarray) -> str:
         cases, weights = count(self.cases @ rows), self.records.weights

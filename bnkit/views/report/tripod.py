@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from bnkit.discretize.report import cuts_grid
 from bnkit.errors import listing
@@ -12,19 +11,12 @@ from bnkit.evaluation.result import Evaluation
 from bnkit.evaluation.shift import shift_sections, shifts
 from bnkit.evaluation.validation import Validation
 from bnkit.learning.result import parameters_grid
-from bnkit.network.network import Network
 from bnkit.tables.display import Grid
-from bnkit.views import plots
-from bnkit.views.drawing import is_drawable
-from bnkit.views.profiles import profiled_nodes
 from bnkit.views.report.glossary import glossary
-from bnkit.views.report.markup import doubts, figure, item, panel, subheading, tables
+from bnkit.views.report.markup import doubts, item, subheading, tables
 from bnkit.views.report.study import Study
 
-_MOST_PANELS = 24  # of one kind; the tables beside them are complete
 _MOST_PARAMETERS = 400
-_CURVES = (plots.calibration, plots.roc, plots.net_benefit)
-_CURVE, _SCALE = (3.3, 3.4), (3.3, 2.3)  # in inches: two abreast on paper, and three on a screen
 
 
 def chapters(study: Study) -> dict[str, list[str]]:
@@ -193,7 +185,7 @@ def _results(study: Study) -> Iterator[str]:
         yield tables([f"No true outcome is recorded{where}, so accuracy cannot be measured."])
     for name, result in study.results.items():
         yield subheading(study.label(name)) * (len(study.model.targets) > 1)
-        yield from _performance(result, study.performances[name])
+        yield from _performance(result, study.performances[name], study.curves[name])
     origin = study.model.fitted.origin if study.model.fitted else None
     updates = (
         f"Updates with new cases since the first fit: {origin.updates:,}."
@@ -222,32 +214,14 @@ def _specification(study: Study) -> Iterator[str]:
     yield item(
         22, "Model specification", "The model's file holds every parameter, and suffices to use it."
     )
-    if is_drawable(model):
-        yield figure(
-            "The network, with each probability before any finding",
-            [panel(plots.network, _main_fit(model))],
-        )
+    yield study.portrait.network
     yield tables(part for part in model.sections() if part not in heading)
-    if names := list(model.scales)[:_MOST_PANELS]:
-        yield figure(
-            "How each score is read",
-            (panel(plots.scale, model, name, size=_SCALE) for name in names),
-        )
+    if model.scales:
+        yield study.portrait.scores
         yield tables([cuts_grid(model.scales)])
-    if names := profiled_nodes(model)[:_MOST_PANELS]:
-        yield figure(
-            "What each class is like", (panel(plots.profiles, model, name) for name in names)
-        )
+    yield study.portrait.classes
     if study.examination:
         yield tables(part for part in study.examination.sections() if part not in heading)
-
-
-def _main_fit(model: Network) -> Network:
-    """Without the replicates, whose mean would differ a little from the figures in the tables."""
-    if not model.fitted:
-        return model
-    values = {name: own[:1] for name, own in model.fitted.values.items()}
-    return model.with_fit(replace(model.fitted, replicates={}, values=values))
 
 
 def _appendix(study: Study) -> Iterator[str]:
@@ -260,11 +234,9 @@ def _appendix(study: Study) -> Iterator[str]:
         yield tables([parameters_grid(shown, study.level), rest])
 
 
-def _performance(result: Evaluation | Validation, own: Performance) -> Iterator[str]:
+def _performance(result: Evaluation | Validation, own: Performance, curves: str) -> Iterator[str]:
     yield tables(Performance.sections(own))
-    for outcome in own.seen_outcomes[:_MOST_PANELS]:
-        caption = f"{outcome}: {own.events(outcome):,} of {own.cases:,} cases"
-        yield figure(caption, (panel(plot, result, outcome, size=_CURVE) for plot in _CURVES))
+    yield curves
     yield doubts(result.doubts)
     if isinstance(result, Evaluation):
         yield subheading("Beside the rivals")

@@ -11,9 +11,10 @@ from typing import Any
 import pandas as pd
 
 from bnkit import __version__
+from bnkit.engine.aside import aside
 from bnkit.errors import BnkitError, DataError
 from bnkit.evaluation.cross_validation import evaluate
-from bnkit.evaluation.examination import DEFAULT_BOOTSTRAP, examine
+from bnkit.evaluation.examination import DEFAULT_BOOTSTRAP, Examination, examine
 from bnkit.evaluation.result import Evaluation
 from bnkit.evaluation.validation import Validation, validate
 from bnkit.files import PathLike, read_text, require_replaceable, write_text
@@ -30,6 +31,7 @@ from bnkit.tables.weights import Weights
 from bnkit.views import gallery
 from bnkit.views.form.description import CAUTION
 from bnkit.views.report import tripod
+from bnkit.views.report.pictures import Portrait, curves
 from bnkit.views.report.study import Study
 
 _PAGE = """<!doctype html>
@@ -105,39 +107,48 @@ def report(
     records = read_cases(network, table, **weighted, patient=patient, lenient=True)
     own = is_own_table(network, whole(records))
     splitting = {"folds": folds, "seed": seed, **gallery.settings_of(network)} if own else None
-    results = dict(_results(network, table, scoring, splitting))
-    complete = all(map(table.find, columns_of(network)))
-    examined = own or (complete and not results)
-    study = Study(
-        model=network,
-        records=records,
-        own=own,
-        level=level,
-        results=results,
-        examination=examine(network, table, bootstrap=bootstrap, seed=seed, **weighted)
-        if examined
-        else None,
-        parameters=_parameters(network, table, level, weighted) if own else None,
-    )
+    targets = list(_scorable(network, table, own))
+    examined = own or (not targets and all(map(table.find, columns_of(network))))
+
+    def described() -> tuple[Examination | None, pd.DataFrame | None, Portrait]:
+        return (
+            examine(network, table, bootstrap=bootstrap, seed=seed, **weighted)
+            if examined
+            else None,
+            _parameters(network, table, level, weighted) if own else None,
+            Portrait.of(network),
+        )
+
+    with aside(described) as description:
+        results = {name: _scored(network, table, name, scoring, splitting) for name in targets}
+        drawn = {name: curves(result) for name, result in results.items()}
+        study = Study(network, records, own, level, results, *description(), drawn)
     write_text(path, _page(study), "report", force=force)
 
 
-def _results(
-    network: Network, table: Table, scoring: dict[str, Any], splitting: dict[str, Any] | None
-) -> Iterator[tuple[str, Evaluation | Validation]]:
-    """For each target that can be scored. With `splitting`, the cases are cross-validated."""
+def _scorable(network: Network, table: Table, own: bool) -> Iterator[str]:
+    """The targets whose truth the table holds."""
     for name in network.targets:
         node, alone = network[name], len(network.targets) == 1
-        if table.find(node.heading) is None or (node.latent and splitting):
+        if table.find(node.heading) is None or (node.latent and own):
             continue
-        if len(table.categories(node.heading)[1]) < (1 if alone else 2):
-            continue
-        if splitting:
-            found = evaluate(network, table, target=name, **scoring, **splitting)
-            assert isinstance(found, Evaluation)
-            yield name, found
-        else:
-            yield name, validate(network, table, target=name, **scoring)
+        if len(table.categories(node.heading)[1]) >= (1 if alone else 2):
+            yield name
+
+
+def _scored(
+    network: Network,
+    table: Table,
+    target: str,
+    scoring: dict[str, Any],
+    splitting: dict[str, Any] | None,
+) -> Evaluation | Validation:
+    """With `splitting`, the cases are cross-validated."""
+    if not splitting:
+        return validate(network, table, target=target, **scoring)
+    found = evaluate(network, table, target=target, **scoring, **splitting)
+    assert isinstance(found, Evaluation)
+    return found
 
 
 def _parameters(
