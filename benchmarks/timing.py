@@ -47,8 +47,8 @@ def row(work: str, ours: float, peer: str = "", theirs: float | None = None) -> 
         cells = ["not installed" if peer else "", ""]
     else:
         ratio = theirs / ours
-        cells = [_duration(theirs), f"{ratio:,.{0 if ratio >= 10 else 1}f}×"]
-    print("|", " | ".join([work, _duration(ours), peer, *cells]), "|", flush=True)
+        cells = [duration(theirs), f"{ratio:,.{0 if ratio >= 10 else 1}f}×"]
+    print("|", " | ".join([work, duration(ours), peer, *cells]), "|", flush=True)
 
 
 def line(*cells: object) -> None:
@@ -57,6 +57,6 @@ def line(*cells: object) -> None:
     print("|", " | ".join(texts), "|", flush=True)
 
 
-def _duration(time: float) -> str:
+def duration(time: float) -> str:
     unit, name = (1, "s") if time >= 0.9995 else (1e-3, "ms") if time >= 9.995e-4 else (1e-6, "µs")
     return f"{time / unit:.3g} {name}"

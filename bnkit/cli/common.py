@@ -145,6 +145,8 @@ def check_outputs(arguments: argparse.Namespace) -> None:
             raise BnkitError(f"{output} is both an input and the output. Write to another file.")
         if not file.parent.is_dir():
             raise BnkitError(f"Cannot write {output}: create the folder {file.parent} first.")
+        if output.kind in ("figure", "report"):
+            _announce_fonts()
         if output.kind == "figure":
             from bnkit.views.style import check_format
 
@@ -152,6 +154,14 @@ def check_outputs(arguments: argparse.Namespace) -> None:
         if getattr(arguments, "refits", None) and not is_output(output, output.kind):
             arguments.force |= _is_earlier_fit(output, getattr(arguments, arguments.refits))
         require_replaceable(output, output.kind, force=arguments.force)
+
+
+def _announce_fonts() -> None:
+    """Matplotlib itself says so only after five seconds."""
+    from matplotlib import get_cachedir
+
+    if not any(Path(get_cachedir()).glob("fontlist-*.json")):
+        note("Matplotlib is listing your fonts, only on first use.")
 
 
 def _is_earlier_fit(output: str, network: str) -> bool:

@@ -11,19 +11,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bnkit.discretize.axis import Axis, Covariates, fit_axis
 from bnkit.discretize.mixture import Mixture
 from bnkit.discretize.sample import Sample
+from bnkit.discretize.shapes import Shape, fit_shapes
 from bnkit.engine.em import Effort, Run, climb
 from bnkit.engine.jit import Kernel, inner
 from bnkit.stats import bic
-
-if TYPE_CHECKING:
-    from bnkit.discretize.shapes import Shape
 
 MOST_COMPONENTS = 4
 CLOSE_BIC = 6  # a smaller lead is short of strong evidence (Kass and Raftery, 1995)
@@ -116,8 +114,6 @@ class _View(NamedTuple):
         return Rival(self.axis, mixture, log_likelihood, criterion, sound)
 
     def shapes(self) -> Iterator[Rival]:
-        from bnkit.discretize.shapes import fit_shapes  # SciPy's optimisers are slow to load
-
         normal = self.rival(np.array([[1], [self.origin], [1]]))
         for shape in fit_shapes(self.sample, logs=self.axis.log_shift is not None):
             log_likelihood = shape.log_likelihood + self.log_stretch

@@ -10,10 +10,9 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import betaln, gammaln
 
 from bnkit.discretize.axis import Numbers
+from bnkit.discretize.quasi_newton import minimise
 from bnkit.discretize.sample import Sample
 
 _FIT_POINTS = 256  # on which a large sample's fit begins
@@ -91,10 +90,18 @@ def _maximise(kind: _Kind, sample: Sample, start: np.ndarray) -> tuple[np.ndarra
         losses = -(top + np.log(_SHARES @ np.exp(logs - top[:, None]))) @ shares
         return losses[0], (losses[1:] - losses[0]) / _NUDGE
 
-    lows, highs = np.transpose(kind.bounds)
-    start = start.clip(lows, highs)
-    found = minimize(loss, start, jac=True, method="SLSQP", bounds=kind.bounds, tol=1e-7)
-    return found.x, -float(found.fun)
+    best, least = minimise(loss, start, *np.transpose(kind.bounds))
+    return best, -least
+
+
+def _log_gamma(x: Numbers) -> np.ndarray:
+    """Of a few parameters, for which SciPy is not worth loading."""
+    x = np.asarray(x)
+    return np.fromiter(map(math.lgamma, x.flat), float).reshape(x.shape)
+
+
+def _log_beta(a: Numbers, b: Numbers) -> np.ndarray:
+    return _log_gamma(a) + _log_gamma(b) - _log_gamma(a + b)
 
 
 def _sinh_arcsinh(
@@ -110,13 +117,13 @@ def _generalised_normal(
     x: Numbers, centre: Numbers, log_scale: Numbers, log_power: Numbers
 ) -> Numbers:
     distance = np.log(np.abs(x - centre) + 1e-300) - log_scale
-    height = -math.log(2) - log_scale - gammaln(1 + np.exp(-log_power))
+    height = -math.log(2) - log_scale - _log_gamma(1 + np.exp(-log_power))
     return height - np.exp(np.minimum(np.exp(log_power) * distance, 30))
 
 
 def _student(x: Numbers, centre: Numbers, log_scale: Numbers, log_df: Numbers) -> Numbers:
     z, df = (x - centre) / np.exp(log_scale), np.exp(log_df)
-    return -betaln(0.5, df / 2) - log_df / 2 - log_scale - (df + 1) / 2 * np.log1p(z**2 / df)
+    return -_log_beta(0.5, df / 2) - log_df / 2 - log_scale - (df + 1) / 2 * np.log1p(z**2 / df)
 
 
 def _skewed_t(
@@ -125,7 +132,7 @@ def _skewed_t(
     """Jones and Faddy's, with a weight for each tail."""
     a, b = np.exp(log_left), np.exp(log_right)
     angle = np.arcsinh((x - centre) / np.exp(log_scale) / np.sqrt(a + b))
-    height = 2 * math.log(2) - betaln(a, b) - np.log(a + b) / 2 - log_scale
+    height = 2 * math.log(2) - _log_beta(a, b) - np.log(a + b) / 2 - log_scale
     return height + (a - b) * angle - (a + b + 1) * np.logaddexp(angle, -angle)
 
 
@@ -142,7 +149,7 @@ def _beta(
     a, b, width = np.exp(log_a), np.exp(log_b), high - low + np.exp(below) + np.exp(above)
     z = (x - low + np.exp(below)) / width
     inside = z.clip(1e-12, 1 - 1e-12)
-    logs = (a - 1) * np.log(inside) + (b - 1) * np.log1p(-inside) - betaln(a, b) - np.log(width)
+    logs = (a - 1) * np.log(inside) + (b - 1) * np.log1p(-inside) - _log_beta(a, b) - np.log(width)
     return logs - _EDGE * np.abs(z - inside)
 
 
@@ -152,7 +159,7 @@ def _generalised_gamma(
     """The density of its logs. It includes Weibull's."""
     shape, log_scale = np.exp(log_shape), log_scale + log_shape / 2
     z = (x - centre) / np.exp(log_scale)
-    return shape * (log_shape + z - np.exp(np.minimum(z, 30))) - gammaln(shape) - log_scale
+    return shape * (log_shape + z - np.exp(np.minimum(z, 30))) - _log_gamma(shape) - log_scale
 
 
 def _gamma(spread: float, x: Numbers, centre: Numbers, log_shape: Numbers) -> Numbers:

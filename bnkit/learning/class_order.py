@@ -18,6 +18,7 @@ from bnkit.tables.words import truths
 _DIRECTIONS = {"better": 1, "worse": -1}
 _ALIKE = 0.1  # no indicator's distribution differs by more
 _TELLING = 3  # indicators that describe a class
+_FEW_CLASSES = 6  # trying their every order is quicker than loading SciPy's optimisers
 _ILL = {
     "diseased",
     "disease",
@@ -159,10 +160,8 @@ def in_order(network: Layout, tables: np.ndarray) -> np.ndarray:
 
 def _anchored_order(network: Layout, tables: np.ndarray, latent: int) -> np.ndarray:
     """The class for each name. Names without an anchor take the other classes in their order."""
-    from scipy.optimize import linear_sum_assignment
-
     node = network.nodes[latent]
-    chosen = linear_sum_assignment(_anchor_heights(network, tables, latent), maximize=True)[1]
+    chosen = _assignment(-_anchor_heights(network, tables, latent))
     classes = dict(zip(anchor_of(network, latent), chosen, strict=True))
     rest = (k for k in range(len(node.states)) if k not in chosen)
     return np.array([classes[name] if name in classes else next(rest) for name in node.states])
@@ -226,10 +225,19 @@ def aligned(network: Layout, replicates: np.ndarray, main: np.ndarray) -> np.nda
                 np.square(own).sum(axis=1) - 2 * wanted @ own.T
             )  # less a constant in each row
             if (distances.argmin(axis=1) != np.arange(len(own))).any():
-                from scipy.optimize import linear_sum_assignment
-
-                tables[:] = network.with_classes(tables, v, linear_sum_assignment(distances)[1])
+                tables[:] = network.with_classes(tables, v, _assignment(distances))
     return replicates
+
+
+def _assignment(costs: np.ndarray) -> np.ndarray:
+    """A different column for each row, at the least total cost."""
+    rows, columns = costs.shape
+    if columns > _FEW_CLASSES:
+        from scipy.optimize import linear_sum_assignment
+
+        return linear_sum_assignment(costs)[1]
+    orders = np.array(list(permutations(range(columns), rows)))
+    return orders[costs[np.arange(rows), orders].sum(axis=1).argmin()]
 
 
 def class_notes(network: Layout, tables: np.ndarray, rows: float) -> Iterator[str]:

@@ -150,10 +150,6 @@ def _crossings(row: list[Slot]) -> int:
 
 def _align(rows: list[list[Slot]]) -> None:
     """Move slots towards their neighbours, in order, apart, and within the widest row."""
-    from scipy.optimize import (
-        isotonic_regression,
-    )  # a published form is drawn already, and has none
-
     widths = [sum(slot.width for slot in row) for row in rows]
     for row in rows:
         _pack(row)
@@ -161,6 +157,17 @@ def _align(rows: list[list[Slot]]) -> None:
         for row, width in zip(rows, widths, strict=True):
             middles = _middles(row) - max(widths) / 2
             wanted = [_mean_x(slot, slot.above + slot.below) for slot in row]
-            shifts = isotonic_regression(wanted - middles).x.clip(0, max(widths) - width)
+            shifts = _rising(wanted - middles).clip(0, max(widths) - width)
             for slot, x in zip(row, (middles + shifts).tolist(), strict=True):
                 slot.x = x
+
+
+def _rising(values: np.ndarray) -> np.ndarray:
+    """The nearest values that never fall, by pooling adjacent violators."""
+    pools: list[tuple[float, int]] = []  # the sum and the size of each
+    for total in values.tolist():
+        size = 1
+        while pools and pools[-1][0] * size > total * pools[-1][1]:
+            total, size = total + pools[-1][0], size + pools.pop()[1]
+        pools.append((total, size))
+    return np.array([total / size for total, size in pools for _ in range(size)])
