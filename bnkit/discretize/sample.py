@@ -19,6 +19,9 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray, blurs: np.ndarray | float = 0) -> Sample:
+        if len(values) and np.ndim(blurs) == 0 and (weights == 1).all():  # then a sort will do
+            distinct, rows = np.unique(values, return_counts=True)
+            return cls(distinct, rows.astype(float), np.full(len(rows), blurs, float))
         distinct, places = np.unique(values, return_inverse=True)
         counts = np.bincount(places, weights)
         return cls(distinct, counts, np.bincount(places, weights * blurs) / counts)

@@ -21,6 +21,7 @@ from bnkit.files import PathLike
 from bnkit.learning.class_order import class_notes, in_order, require_anchors_hold
 from bnkit.learning.driver import Solution, refine, solve
 from bnkit.learning.identifiability import Identifiability, identifiability
+from bnkit.learning.newton import Newton
 from bnkit.learning.objective import Objective
 from bnkit.learning.optimum import Optimum
 from bnkit.learning.origin import Each, earlier_fit, origin_of, require_own_table, whole
@@ -36,7 +37,7 @@ from bnkit.learning.replicates import MAX_REPLICATES, default_replicates, replic
 from bnkit.learning.result import Fit
 from bnkit.learning.shaping import with_class_cuts
 from bnkit.learning.sparse import backed_off, unseen
-from bnkit.learning.withholding import on_own_axes, without_lone_classes
+from bnkit.learning.withholding import has_small_class, on_own_axes, without_lone_classes
 from bnkit.network.evidence.records import Records
 from bnkit.network.layout import Layout
 from bnkit.network.loading import as_network
@@ -152,32 +153,48 @@ def learn(
     affordable = max(_START_CELLS // layout.n_values, 2)
     n_starts = settings.restarts or (min(DEFAULT_RESTARTS, affordable) if hidden else 1)
     starts = pilot.starts(n_starts, for_starts) if starts is None else starts
+    cells = layout.structure.n_cells
+    usual = default_replicates(cells, layout.n_values - cells)
+    n, large = usual if settings.replicates is None else settings.replicates, pilot is not objective
+    # Where nothing is hidden, EM itself arrives in a few steps.
+    later_rows = (objective.n_rows + n * pilot.n_rows) * (large and hidden)
     with bar("Starts", len(starts)) as progress:
         solution = solve(pilot, starts, progress=progress)
-        best = solution.best if pilot is objective else _continued(objective, solution.best.point)
+        best, newton = solution.best, None
+        if large:
+            start = in_order(layout, pilot.settled(best.point))
+            newton = Newton.near(pilot, start, later_rows)
+            best = _continued(objective, start, newton)
     found = objective.settled(best.point)
     point = in_order(layout, found)
     counts = objective.batch.expect(point[None], objective.weights).counts[0]
     prior = backed_off(layout, objective.prior, counts)
     moved = any(node.anchor for node in layout.nodes) and (point != found).any()
+    if newton and (prior is not objective.prior or (point != found).any()):
+        newton = Newton.near(pilot.under(prior), point, later_rows)
     if moved or prior is not objective.prior:
-        prepared, complete = replace(prepared, objective=objective.under(prior)), pilot is objective
-        pilot = prepared.objective if complete else pilot.under(prior)
-        best = _continued(prepared.objective, point)
+        prepared = replace(prepared, objective=objective.under(prior))
+        pilot = pilot.under(prior) if large else prepared.objective
+        best = _continued(prepared.objective, point, newton)
         point = objective.settled(best.point)
         require_anchors_hold(layout, point)
 
-    cells = layout.structure.n_cells
-    usual = default_replicates(cells, len(point) - cells)
-    n = usual if settings.replicates is None else settings.replicates
+    tally = prepared.tally
     with bar("Replicates", n) as progress:
-        replicates = replicate(prepared, pilot, point, n, for_replicates, progress)
+        if newton and n:
+            replicates = newton.replicates(point, n, tally.effective, for_replicates)
+        else:
+            replicates = replicate(prepared, pilot, point, n, for_replicates, progress)
 
-    points, lone, withheld = without_lone_classes(layout, objective, np.vstack([point, replicates]))
+    # A class that is large in the pilot is large, unless one heavy case was drawn many times.
+    is_safe = large and tally.squares <= tally.weight and not has_small_class(layout, pilot, point)
+    points, lone, withheld = without_lone_classes(
+        layout, pilot if is_safe else objective, np.vstack([point, replicates])
+    )
     identity = identifiability(layout, recorded)
     summary = Summary(
-        rows=round(prepared.tally.cases),
-        log_likelihood=objective.log_likelihood(points[0]) + prepared.tally.log_factor,
+        rows=round(tally.cases),
+        log_likelihood=objective.log_likelihood(points[0]) + tally.log_factor,
         n_parameters=layout.n_parameters,
         converged=best.converged,
         prior=float(settings.prior),
@@ -185,7 +202,7 @@ def learn(
     )
     fitted = Fitted.of(with_class_cuts(layout, points), points, summary, unseen(layout, counts))
     if origin:
-        scaled = objective.weights * prepared.tally.effective / prepared.tally.weight
+        scaled = objective.weights * tally.effective / tally.weight
         worth = replace(prepared.objective, weights=scaled).worth(point)
         fitted = replace(
             fitted, origin=origin, worth={layout.nodes[v].name: worth[v] for v in worth}
@@ -195,16 +212,17 @@ def learn(
         (*prepared.notes(), *summary.notes),
     )
     model = network.with_fit(fitted)
-    optimum = Optimum(model, prepared, pilot, solution.rivals if prepared.draw is None else ())
+    optimum = Optimum(model, prepared, pilot, () if large else solution.rivals, newton)
     if cluster():  # it may be gone by the time that the cases are needed again
         optimum = copy(optimum)
     shared = on_own_axes(model, lone)
     return Fit(shared, summary, identity, solution.reached, traces, notes, optimum)
 
 
-def _continued(objective: Objective, point: np.ndarray) -> Run:
+def _continued(objective: Objective, point: np.ndarray, newton: Newton | None) -> Run:
     """Carry a run on over all the cases, which may hold values that its own lacked."""
-    return refine(objective, objective.loosened(point, 1e-4)[None])[0]
+    start = objective.loosened(point, 1e-4)
+    return newton.climb(objective, start) if newton else refine(objective, start[None])[0]
 
 
 def _endless_odds(layout: Layout, point: np.ndarray) -> Iterator[str]:

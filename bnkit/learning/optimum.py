@@ -17,6 +17,7 @@ from bnkit.files import PathLike
 from bnkit.learning.accuracy import accuracy_of_tests
 from bnkit.learning.driver import MAXIMISED, refine, solve
 from bnkit.learning.identifiability import identifiability
+from bnkit.learning.newton import Newton
 from bnkit.learning.objective import Objective
 from bnkit.learning.patients import read_cases
 from bnkit.learning.preparation import Prepared, prepared_on
@@ -94,6 +95,7 @@ class Optimum:
     prepared: Prepared
     pilot: Objective
     rivals: tuple[np.ndarray, ...] = ()  # other optima, which may lead without the prior
+    newton: Newton | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         kept = "log_likelihood", "design_effect", "names", "_estimates"
@@ -113,7 +115,10 @@ class Optimum:
     def log_likelihood(self) -> float:
         """At its maximum, where no prior pulls."""
         objective = self.prepared.objective.unsmoothed()
-        best = solve(objective, np.vstack([self.model.points[0], *self.rivals]), MAXIMISED).best
+        if self.newton:
+            best = self.newton.climb(objective, self.model.points[0])
+        else:
+            best = solve(objective, np.vstack([self.model.points[0], *self.rivals]), MAXIMISED).best
         found = objective.log_likelihood(objective.settled(best.point))
         return found + self.prepared.tally.log_factor
 

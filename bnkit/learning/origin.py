@@ -140,8 +140,7 @@ def histograms(
     network: Layout, records: Records, edges: Mapping[str, tuple[float, ...]]
 ) -> dict[str, Histogram]:
     """Of those columns in `edges` that the cases have. Rows without any value are left out."""
-    weights = records.weights * (_row_keys(records, edges) != 0)
-    weights *= records.weights.sum() / (records.variances.sum() or 1)  # to what they are worth
+    weights = records.effective_weights * (_row_keys(records, edges) != 0)
     found, total = {}, weights.sum()
     for name in (name for name in edges if name in records):
         if name in records.states:

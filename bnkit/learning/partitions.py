@@ -1,26 +1,37 @@
 """Fit to a Dask DataFrame whose rows stay on the cluster.
 
-Only small things come back: each score's distinct values, a pilot sample, and expected counts.
+Only small things come back: each score's distinct values, samples of rows, and expected counts.
 Dask rebuilds whatever a lost worker held.
 """
 
+import math
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnkit.discretize.scale import Scale
-from bnkit.engine.batch import Expected
 from bnkit.engine.parallel import cluster
 from bnkit.errors import DataError
 from bnkit.families.node import Node
-from bnkit.learning.class_order import require_meant_names
-from bnkit.learning.objective import Objective
-from bnkit.learning.preparation import Prepared, Tally, lay_out, prepare, scale_of
+from bnkit.learning.blocks import Blocks, is_divisible
+from bnkit.learning.doubts import doubts_on_findings
+from bnkit.learning.preparation import (
+    Prepared,
+    Tally,
+    lay_out_block,
+    prepare,
+    remark_counts,
+    require_meant_order,
+    scale_of,
+    worded,
+)
 from bnkit.learning.shaping import sample_marks, shaped
+from bnkit.learning.withholding import hiding_lone, lone_scores, recorded_counts
 from bnkit.network.evidence.records import Records, joined, read_part, refuse_strays
 from bnkit.network.layout import Layout, Scaling
 from bnkit.network.specification import target_of
@@ -41,16 +52,16 @@ def read_partitions(network: Layout, frame: Any, weights: Weights) -> list[Any]:
     return cluster().map(partial(read_part, network, weights=weights), blocks, pure=False)
 
 
-def on_partitions(parts: list[Any], function: Callable[[Records], Any]) -> list[Any]:
+def on_partitions(parts: list[Any], function: Callable[[Any], Any]) -> list[Any]:
     return cluster().gather(cluster().map(function, parts, pure=False))
 
 
 def prepare_partitions(network: Layout, parts: list[Any], prior: float) -> Prepared:
-    require_meant_names(network)
+    require_meant_order(network)
     client = cluster()
     each = partial(client.map, pure=False)
     n_rows = sum(client.gather(each(len, parts)))
-    if n_rows <= GATHERED_ROWS or any("covariates" in node.options for node in network.nodes):
+    if n_rows <= GATHERED_ROWS or not is_divisible(network):
         records = joined(client.gather(parts))
         refuse_strays(network, records)
         return prepare(network, records, prior)
@@ -70,29 +81,16 @@ def prepare_partitions(network: Layout, parts: list[Any], prior: float) -> Prepa
 
     scaling = Scaling(scales, units=client.submit(getattr, parts[0], "units").result())
     network = shaped(network.laid_out(scaling), draw(sample_marks(ends[-1])))
-    before = network.prior(prior)
-    laid_out = each(partial(lay_out, network, before), parts)
-    tallies = client.gather(each(lambda pair: pair[1], laid_out))
-
-    rows = _Partitions(client, laid_out, n_rows)
-    objective = Objective(network.families, before, rows, np.ones((1, 1)), before.counts[None])
-    return Prepared(network, objective, Tally._make(map(sum, zip(*tallies, strict=True))), draw)
-
-
-@dataclass
-class _Partitions:
-    client: Any
-    laid_out: list[Any]
-    n_rows: int
-
-    def expect(self, points: np.ndarray, weights: np.ndarray) -> Expected:
-        """Summed over the partitions, each of which has its rows' own weights."""
-        futures = self.client.map(partial(_expect, points), self.laid_out, pure=False)
-        return Expected.total(self.client.gather(futures))
-
-
-def _expect(points: np.ndarray, pair: tuple[Objective, Tally]) -> Expected:
-    return pair[0].batch.expect(points, pair[0].weights)
+    lone, doubts = lone_scores(network, on_partitions(parts, partial(recorded_counts, network)))
+    kept, before = each(partial(hiding_lone, lone), parts), network.prior(prior)
+    laid_out = each(partial(lay_out_block, network, before), kept)
+    tally = Tally.total(client.gather(each(itemgetter(1), laid_out)))
+    blocks = Blocks(partial(on_partitions, each(itemgetter(0), laid_out)), n_rows)
+    remarks = worded(sum(on_partitions(parts, remark_counts), Counter()))
+    step = math.ceil(n_rows / GATHERED_ROWS)
+    some = joined(on_partitions(kept, lambda part: part.take(np.arange(0, len(part), step))))
+    doubts += doubts_on_findings(network, some)
+    return Prepared(network, blocks.objective(network, before), tally, draw, remarks, doubts.copy)
 
 
 def _distinct(network: Layout, node: Node, records: Records) -> tuple[Records, Records]:

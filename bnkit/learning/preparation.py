@@ -1,5 +1,6 @@
 """All of a fit that comes before EM: cut the scores, encode the cases and check them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,25 +12,28 @@ from bnkit.discretize.cut_points import fit_scale
 from bnkit.discretize.sample import Sample
 from bnkit.discretize.scale import Scale
 from bnkit.engine.batch import Batch
+from bnkit.engine.parallel import spread
 from bnkit.errors import DataError, LimitError, NetworkError, listing
 from bnkit.families.node import Node
 from bnkit.families.prior import Prior
+from bnkit.learning.blocks import Blocks, is_divisible
 from bnkit.learning.class_order import require_meant_names
 from bnkit.learning.doubts import doubts_on_findings
 from bnkit.learning.objective import Objective
 from bnkit.learning.shaping import outline, shaped
 from bnkit.learning.withholding import without_lone_scores
 from bnkit.network.evidence.encoding import encode, evidence_of
-from bnkit.network.evidence.records import Records
+from bnkit.network.evidence.records import Records, each_for
 from bnkit.network.layout import Layout, Scaling
 from bnkit.tables.ratings import in_rating_order
 
 MAX_LEARNED_CELLS = 2**20
 PILOT_ROWS = 8000  # with over twice as many distinct rows, starts and replicates use a sample
+BLOCK_ROWS = 25_000  # a longer table of scores is laid out in blocks, whose arrays stay in cache
 
 
 class Tally(NamedTuple):
-    """What some rows hold. Tallies of different rows can be summed field by field."""
+    """What some rows hold."""
 
     weight: float
     cases: float  # the weight of the rows with any finding
@@ -38,6 +42,10 @@ class Tally(NamedTuple):
     unadjusted: int
     recorded: np.ndarray  # for each node, whether any row has a value
     squares: float  # the sum of the cases' squared weights
+
+    @classmethod
+    def total(cls, tallies: Iterable["Tally"]) -> "Tally":
+        return cls._make(map(sum, zip(*tallies, strict=True)))
 
     @property
     def effective(self) -> float:
@@ -93,14 +101,16 @@ class Prepared:
             yield f"Only one value occurs in {listing(flat)}, which therefore tells nothing."
 
 
-def prepare(network: Layout, records: Records, prior: float) -> Prepared:
+def prepare(network: Layout, records: Records, prior: float, *, shapes: bool = True) -> Prepared:
+    """A check says nothing that depends on the scores' `shapes`, and can do without them."""
+    require_meant_order(network)
+    layout = scaled(network, records) if shapes else _outlined(network, records)
+    return prepared_on(layout, records, prior)
+
+
+def require_meant_order(network: Layout) -> None:
+    """Refuse classes' names, or a rating scale's answers, in an order that cannot be meant."""
     require_meant_names(network)
-    _require_rising(network)
-    return prepared_on(scaled(network, records), records, prior)
-
-
-def _require_rising(network: Layout) -> None:
-    """Refuse an ordinal node whose states are a rating scale's answers in alphabetical order."""
     for node in (node for node in network.nodes if node.family == "ordinal"):
         states, order = list(node.states), in_rating_order(node.states)
         if (
@@ -117,13 +127,13 @@ def _require_rising(network: Layout) -> None:
 def prepared_on(layout: Layout, records: Records, prior: float) -> Prepared:
     """`prepare`, with the scales that a layout already has."""
     records, lone = without_lone_scores(layout, records)
-    objective, tally = lay_out(layout, layout.prior(prior), records)
-    large = objective.weights.size > 2 * PILOT_ROWS
-    remarks = tuple(
-        f"In {rows.sum():,} of the rows, {remark}."
-        for remark, rows in records.remarks.items()
-        if rows.any()
-    ) + tuple(
+    before = layout.prior(prior)
+    # Rows of categories are merged instead, and an impossible case is looked for in them all.
+    divided = layout.continuous and is_divisible(layout) and before.centre.all()
+    work = _in_blocks if divided and len(records) > 2 * BLOCK_ROWS else lay_out
+    objective, tally = work(layout, before, records)
+    large = objective.n_rows > 2 * PILOT_ROWS
+    remarks = worded(remark_counts(records)) + tuple(
         f"The covariate {name} is blank in {gaps:,} of the rows. They are kept, as if their {name} "
         "were like the others'. Tools that drop such rows give other figures."
         for name in layout.scaling.covariates
@@ -136,6 +146,30 @@ def prepared_on(layout: Layout, records: Records, prior: float) -> Prepared:
     return Prepared(
         layout, objective, tally, records.cases_at if large else None, remarks, warnings
     )
+
+
+def remark_counts(records: Records) -> Counter[str]:
+    return Counter({remark: int(rows.sum()) for remark, rows in records.remarks.items()})
+
+
+def worded(counts: Counter[str]) -> tuple[str, ...]:
+    return tuple(f"In {n:,} of the rows, {remark}." for remark, n in counts.items() if n)
+
+
+def _in_blocks(layout: Layout, prior: Prior, records: Records) -> tuple[Objective, Tally]:
+    """`lay_out` on every core, and with no copy of a whole column."""
+    stretches = (slice(first, first + BLOCK_ROWS) for first in range(0, len(records), BLOCK_ROWS))
+    laid_out = spread(lambda rows: lay_out_block(layout, prior, records.take(rows)), stretches)
+    objectives, tallies = zip(*laid_out, strict=True)
+    blocks = Blocks(lambda function: list(spread(function, objectives)), len(records))
+    return blocks.objective(layout, prior), Tally.total(tallies)
+
+
+def lay_out_block(layout: Layout, prior: Prior, records: Records) -> tuple[Objective, Tally]:
+    """`lay_out`, keeping no second copy of the scores that the families hold."""
+    objective, tally = lay_out(layout, prior, records)
+    assert objective.evidence
+    return replace(objective, evidence=objective.evidence._replace(scores={})), tally
 
 
 def lay_out(network: Layout, prior: Prior, records: Records) -> tuple[Objective, Tally]:
@@ -172,6 +206,10 @@ def lay_out(network: Layout, prior: Prior, records: Records) -> tuple[Objective,
 
 def scaled(network: Layout, records: Records) -> Layout:
     """The network with its scales and its covariates' summaries taken from these cases."""
+    return shaped(_outlined(network, records), records)
+
+
+def _outlined(network: Layout, records: Records) -> Layout:
     covariates = {}
     for name in (name for node in network.nodes for name in node.options.get("covariates", ())):
         used = ~np.isnan(records.scores[name]) & (records.weights > 0)
@@ -181,9 +219,10 @@ def scaled(network: Layout, records: Records) -> Layout:
                 f"{name} does not vary, so it can have no effect. Remove the covariate."
             )
         covariates[name] = Trend.level(name, sample)
-    scales = {node.name: scale_of(network, node, records) for node in network.nodes if node.score}
-    scaling = Scaling(scales, covariates=covariates, units=records.units)
-    return shaped(network.laid_out(scaling), records)
+    scores = {node.name: node for node in network.nodes if node.score}
+    found = each_for(len(records))(lambda node: scale_of(network, node, records), scores.values())
+    scales = dict(zip(scores, found, strict=True))
+    return network.laid_out(Scaling(scales, covariates=covariates, units=records.units))
 
 
 def scale_of(network: Layout, node: Node, records: Records) -> Scale:
@@ -192,9 +231,7 @@ def scale_of(network: Layout, node: Node, records: Records) -> Scale:
 
 def fit_scales(network: Layout, records: Records, nodes: Sequence[Node] = ()) -> dict[str, Scale]:
     """The scale of each score, or of those among `nodes`."""
-    weights = records.weights
-    if records.sampled:  # so that unequal weights do not pass for populations
-        weights = weights * weights.sum() / records.variances.sum()
+    weights = records.effective_weights  # so that unequal ones do not pass for populations
     return {
         node.name: fit_scale(
             records.numbers(node.name) if node.name in records else np.full(len(records), np.nan),

@@ -50,7 +50,7 @@ def influences(
     per_unit = (units / steps[moving])[:, None]
 
     slopes = (quantities(raised) - quantities(lowered)) * per_unit / 2
-    rates = (_stepped(objective, raised) - _stepped(objective, lowered))[:, moving] * per_unit / 2
+    rates = (stepped(objective, raised) - stepped(objective, lowered))[:, moving] * per_unit / 2
     feedback = (1 + _RIDGE) * np.eye(len(moving)) - rates / units
     basis, pushes = _pushes(objective, point, raised)
     moves = pushes[:, moving] / units @ np.linalg.solve(feedback, slopes)
@@ -79,11 +79,13 @@ def _pushes(
         weights=weights + _STEP * np.pad(of_rows, [(1, after), (0, 0)]),
         prior_counts=counts + _STEP * np.pad(of_prior, [(before, 0), (0, 0)]),
     )
-    moved = _stepped(shaken, np.tile(point, (before + after, 1)))
+    moved = stepped(shaken, np.tile(point, (before + after, 1)))
     return (axes / np.where(weights > 0, spreads, np.inf)).T, (moved[1:] - moved[0]) / _STEP
 
 
-def _stepped(objective: Objective, points: np.ndarray) -> np.ndarray:
+def stepped(objective: Objective, points: np.ndarray) -> np.ndarray:
+    """Each point after one step of EM."""
+
     def step(runs: np.ndarray) -> np.ndarray:
         return objective.settled(objective(points[runs], runs)[0])
 

@@ -22,28 +22,58 @@ WITHHELD = "Fewer than three cases lie behind"
 _SMALL = 20  # cases in a class, from which no replicate shrinks it to one or two
 
 
+Pair = tuple[str, str]  # a recorded parent, and a score
+
+
 def without_lone_scores(layout: Layout, records: Records) -> tuple[Records, list[str]]:
     """The records without scores that under three patients of a recorded class had, and a doubt."""
-    hidden, lacking = dict[str, np.ndarray](), []
+    lone, doubts = lone_scores(layout, [recorded_counts(layout, records)])
+    return hiding_lone(lone, records), doubts
+
+
+def recorded_counts(layout: Layout, records: Records) -> dict[Pair, np.ndarray]:
+    """The patients who had each score, in each state of its recorded parents."""
+    counts = {}
     weights = np.maximum(records.weights, records.sampled * (records.weights >= 1))
     for _, family in score_families(layout):
         for parent, name in product(
             *([layout.nodes[v].name for v in own] for own in (family.scope, family.scores))
         ):
-            if (states := records.states.get(parent)) is None:
-                continue
-            seen = (states >= 0) & (name in records and records.seen(name))
-            counts = np.bincount(states[seen], weights[seen], len(layout.levels(parent)))
-            few = counts < _FEWEST - 0.01
-            if (rows := few[states] & seen).any():
-                hidden[name] = rows | hidden.get(name, False)
-            if few.any():
-                lacking.append(f"{name} for {parent} = {layout.levels(parent)[few.argmax()]}")
+            if (states := records.states.get(parent)) is not None:
+                had = weights * (name in records and records.seen(name))
+                size = 1 + len(layout.levels(parent))
+                counts[parent, name] = np.bincount(states + 1, had, size)[1:]
+    return counts
+
+
+def lone_scores(
+    layout: Layout, parts: list[dict[Pair, np.ndarray]]
+) -> tuple[dict[Pair, np.ndarray], list[str]]:
+    """From the counts of a table's parts, the states that too few patients had, and a doubt."""
+    few = {pair: np.sum([part[pair] for part in parts], 0) < _FEWEST - 0.01 for pair in parts[0]}
+    lone = {pair: states for pair, states in few.items() if states.any()}
+    lacking = [
+        f"{name} for {parent} = {layout.levels(parent)[states.argmax()]}"
+        for (parent, name), states in lone.items()
+    ]
     doubt = (
         f"Fewer than three cases had {listing(lacking, most=4)}. Such values are left out, to keep "
         "them private, and the model can only guess what that score says about that state."
     )
-    return records.hiding(hidden) if hidden else records, [doubt] * bool(lacking)
+    return lone, [doubt] * bool(lacking)
+
+
+def hiding_lone(lone: Mapping[Pair, np.ndarray], records: Records) -> Records:
+    hidden = dict[str, np.ndarray]()
+    for (parent, name), few in lone.items():
+        hidden[name] = np.append(few, False)[records.states[parent]] | hidden.get(name, False)
+    return records.hiding(hidden) if hidden else records
+
+
+def has_small_class(layout: Layout, objective: Objective, point: np.ndarray) -> bool:
+    """Whether some mean rests on so few of these cases that it might have to be withheld."""
+    places = (place for place, _ in score_families(layout))
+    return any(class_sizes(layout, n, point, objective).effective.min() <= _SMALL for n in places)
 
 
 class Withheld(NamedTuple):
@@ -66,7 +96,7 @@ def without_lone_classes(
     `earlier` has the cases that each class had before, by score or by domain.
     """
     found, lone, lacking = points.copy(), dict[int, np.ndarray](), dict[str, None]()
-    for place, family in score_families(layout) if objective.evidence else ():
+    for place, family in score_families(layout):
         if not any(layout.nodes[v].latent for v in family.scope):
             continue
         before = np.zeros((family.n_combinations, len(family.scores)))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtr, ndtri, pdtr
+import scipy
 
 from bnkit.errors import DataError
 from bnkit.tables.cells import MISSING_WORDS, column_key
@@ -351,7 +351,7 @@ def _are_dates(numbers: np.ndarray) -> bool:
 def _misfits(rising: np.ndarray) -> tuple[float, float]:
     """How far values, or their logarithms, are from a normal curve; and from a flat one."""
     flat = (np.arange(len(rising)) + 0.5) / len(rising)
-    off = 1 - np.corrcoef([ndtri(flat), flat, rising, np.log(rising.clip(1))])
+    off = 1 - np.corrcoef([scipy.special.ndtri(flat), flat, rising, np.log(rising.clip(1))])
     return float(off[0, 2:].min()), float(off[1, 2])
 
 
@@ -361,7 +361,7 @@ def _number_rows(numbers: np.ndarray, counts: np.ndarray) -> bool:
     expected = n * (n - 1) / 2 / (np.ptp(numbers) + 1)
     if not ties and n >= 10 and np.ptp(numbers) == n - 1:
         return True
-    return bool(ties < min(expected, n) / 3 and pdtr(ties, expected) < _CHANCE)
+    return bool(ties < min(expected, n) / 3 and scipy.special.pdtr(ties, expected) < _CHANCE)
 
 
 def _number_patients(
@@ -424,7 +424,10 @@ def _fixes(codes: np.ndarray, other: np.ndarray, erratic: bool) -> bool:
         return False
     differing = np.count_nonzero(steps[within])
     by_chance = within.sum() * (1 - np.square(_counts(other[rows]) / len(rows)).sum())
-    if differing > (1 - _NEARLY_ALL) * by_chance or pdtr(differing, by_chance) > _CHANCE:
+    if (
+        differing > (1 - _NEARLY_ALL) * by_chance
+        or scipy.special.pdtr(differing, by_chance) > _CHANCE
+    ):
         return False
     changes = steps[~within]  # a threshold or a normal range changes the outcome once or twice
     apart = np.count_nonzero(changes) > 3 and changes.mean() > other[rows].std() / 2
@@ -434,7 +437,9 @@ def _fixes(codes: np.ndarray, other: np.ndarray, erratic: bool) -> bool:
 def _are_even(counts: np.ndarray) -> bool:
     """Whether the values have more equal numbers of rows than chance would give them."""
     scatter = np.square(counts - counts.mean()).sum() / counts.mean()
-    return bool(chdtr(len(counts) - 1, scatter) < _CHANCE)
+    return bool(
+        scatter < len(counts) - 1 and scipy.special.chdtr(len(counts) - 1, scatter) < _CHANCE
+    )
 
 
 def _in_blocks(codes: np.ndarray) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bnkit.discretize.codes import likely_codes
-from bnkit.discretize.sample import strays
+from bnkit.discretize.sample import Sample, strays
 from bnkit.discretize.scale import short
 from bnkit.engine.parallel import spread
 from bnkit.errors import DataError, EvidenceError
@@ -47,6 +47,13 @@ class Records:
         if not self.sampled:
             return self.weights
         return self.weights**2 / (1 if self.shares is None else self.shares.clip(1e-300))
+
+    @property
+    def effective_weights(self) -> np.ndarray:
+        """Sampling weights that add up to what the cases are worth (Kish, 1965); or frequencies."""
+        if not self.sampled:
+            return self.weights
+        return self.weights * self.weights.sum() / (self.variances.sum() or 1)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -98,14 +105,20 @@ class Records:
             states[rows] = entry if isinstance(entry, int) else -1
         return states
 
-    def take(self, rows: np.ndarray) -> Records:
-        """The rows with these numbers."""
+    def take(self, rows: np.ndarray | slice) -> Records:
+        """The rows with these numbers, or a stretch of them, which shares their memory."""
+
+        def among(at: np.ndarray) -> np.ndarray:
+            if isinstance(rows, slice):
+                return at[(at >= rows.start) & (at < rows.stop)] - rows.start
+            return np.flatnonzero(np.isin(rows, at))
+
         return Records(
             self.weights[rows],
             {name: states[rows] for name, states in self.states.items()},
             {name: scores[rows] for name, scores in self.scores.items()},
             {
-                name: {text: np.flatnonzero(np.isin(rows, at)) for text, at in entries.items()}
+                name: {text: among(at) for text, at in entries.items()}
                 for name, entries in self.entries.items()
             },
             remarks={remark: mask[rows] for remark, mask in self.remarks.items()},
@@ -136,6 +149,11 @@ class Records:
                 scores[name] = np.where(mask, np.nan, scores[name])
                 entries[name] = {text: rows[~mask[rows]] for text, rows in entries[name].items()}
         return replace(self, states=states, scores=scores, entries=entries)
+
+
+def each_for(n_rows: int) -> Callable[..., Iterator[Any]]:
+    """`map`, on every core if columns of so many rows repay that."""
+    return spread if n_rows >= _SHARED_ROWS else map
 
 
 def columns_of(network: Layout) -> list[str]:
@@ -219,8 +237,8 @@ def block_records(
         column = table.require(heading)
         if column_key(column) != column_key(heading) and column in columns_of(network):
             raise DataError(f"{table.name} has '{column}' but no column '{heading}'. Add it.")
-    each = spread if len(table) >= _SHARED_ROWS else map
-    for reader, (*column, remarks) in zip(readers, each(read, readers), strict=True):
+    columns = each_for(len(table))(read, readers)
+    for reader, (*column, remarks) in zip(readers, columns, strict=True):
         if reader.node.score:
             records.scores[reader.name], records.entries[reader.name], unit = column
             records.units.update({reader.name: unit} if unit and not reader.unit else {})
@@ -306,14 +324,21 @@ def _in_row(table: Table, codes: np.ndarray, code: int) -> Iterator[None]:
 
 def refuse_strays(network: Layout, records: Records) -> None:
     """Stop at values, such as 999, that stand apart from the others and are not declared."""
-    for name, scores in records.scores.items():
-        reader = network.readers[name]
-        if not reader.node.score or reader.node.score.range:
-            continue
-        far = np.union1d(strays(scores, records.weights), likely_codes(scores, records.weights))
+
+    def apart(name: str) -> np.ndarray:
+        scores = records.scores[name]
+        seen = ~np.isnan(scores) & (records.weights > 0)
+        values, counts, _ = Sample.of(scores[seen], records.weights[seen])
+        far = np.union1d(strays(values, counts), likely_codes(values, counts))
         negative = scores < 0
-        if reader.is_time_or_age and negative.sum() < _CENTRED * np.isfinite(scores).sum():
+        timed = network.readers[name].is_time_or_age
+        if timed and negative.sum() < _CENTRED * np.isfinite(scores).sum():
             far = np.union1d(far, scores[negative])
+        return far
+
+    names = [n for n in records.scores if (own := network.readers[n].node.score) and not own.range]
+    for name, far in zip(names, each_for(len(records))(apart, names), strict=True):
+        scores = records.scores[name]
         if len(far) and len(rest := scores[np.isfinite(scores) & ~np.isin(scores, far)]):
             first = int(np.isin(scores, far).argmax())
             raise DataError(
