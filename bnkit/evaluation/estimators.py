@@ -30,7 +30,8 @@ from bnkit.network.network import Network
 from bnkit.network.specification import target_of
 from bnkit.tables.cells import cell_name
 from bnkit.tables.forms import merged_forms
-from bnkit.tables.identifiers import is_identifier, patients_of
+from bnkit.tables.identifiers import is_identifier
+from bnkit.tables.patients import patients_of
 from bnkit.tables.reading import as_frame
 from bnkit.tables.table import Table
 

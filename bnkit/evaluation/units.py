@@ -8,7 +8,7 @@ import numpy as np
 from bnkit.errors import DataError
 from bnkit.evaluation.copies import copies, linked
 from bnkit.network.evidence.records import Records
-from bnkit.tables.identifiers import names_each_once, patients_of
+from bnkit.tables.patients import names_each_once, patients_of
 from bnkit.tables.table import Table
 
 _MOST_CASES = 1_000_000  # into which rows with frequencies are split

@@ -9,7 +9,8 @@ from bnkit.errors import DataError, listing
 from bnkit.network.evidence.records import Records, columns_of, read_part, refuse_strays
 from bnkit.network.layout import Layout
 from bnkit.tables.forms import merged_forms
-from bnkit.tables.identifiers import Patients, context_columns, identifier_columns, patients_of
+from bnkit.tables.identifiers import identifier_columns
+from bnkit.tables.patients import Patients, context_columns, patients_of
 from bnkit.tables.reading import Cases, is_file, read_blocks, read_table
 from bnkit.tables.table import Table
 from bnkit.tables.weights import Weights

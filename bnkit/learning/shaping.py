@@ -72,9 +72,7 @@ def shaped(layout: Layout, records: Records) -> Layout:
     if len(records) > SHAPING_ROWS:
         records = records.cases_at(sample_marks(records.weights.sum()))
     records = without_lone_scores(layout, records)[0]  # or an axis's centre would give them away
-    weights = records.weights
-    if records.sampled:
-        weights = weights * weights.sum() / np.square(weights).sum()
+    weights = records.effective_weights
     scopes = {name: _scope(layout, name) for name in layout.continuous}
     classes = {scope: _recorded(layout, scope, records) for scope in set(scopes.values())}
     hidden = [

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bnkit.errors import DataError
 from bnkit.tables.cells import MISSING_WORDS, column_key
+from bnkit.tables.identifiers import redcap_columns
+from bnkit.tables.patients import Patients, identities, patients_of
 from bnkit.tables.table import Table
-
-if TYPE_CHECKING:
-    from bnkit.tables.identifiers import Patients
 
 _SAMPLE_ROWS = 2000  # which show what columns go together
 _APART = 0.5  # how often a column is filled in another's rows, relative to the remaining rows
@@ -38,14 +36,12 @@ def merged_forms(
     names = [*([label] if label else []), *findings]
     if len(table) < 2 or not len(pairs := _apart(table, names, bool(label))):
         return table
-    from bnkit.tables import identifiers  # loads SciPy, which most predictions can do without
-
-    if not (patients := patients or identifiers.patients_of(table, label, findings)):
+    if not (patients := patients or patients_of(table, label, findings)):
         return table
-    redcap, groupings = identifiers.redcap_columns(table), [patients.codes]
+    redcap, groupings = redcap_columns(table), [patients.codes]
     for event in (name for name in redcap if column_key(name).endswith("event name")):
         groupings.append(pd.factorize(patients.codes + len(table) * table.cells(event)[0])[0])
-    values = [identifiers.identities(table, name)[0] for name in names]
+    values = [identities(table, name)[0] for name in names]
     sources = {}
     for place in range(bool(label), len(names)):
         found = (_only_source(values[place], groups) for groups in groupings)

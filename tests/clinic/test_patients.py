@@ -9,7 +9,8 @@ from pytest import approx
 
 import bnkit
 from bnkit import BnkitError
-from bnkit.tables.identifiers import is_identifier, patients_of
+from bnkit.tables.identifiers import is_identifier
+from bnkit.tables.patients import patients_of
 from bnkit.tables.reading import read_table
 from tests.builders import parse
 

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 import bnkit
 from bnkit.errors import NetworkError
 from bnkit.evaluation.study import Study
-from bnkit.tables.identifiers import patients_of
+from bnkit.tables.patients import patients_of
 from bnkit.tables.ratings import in_rating_order
 from bnkit.tables.reading import read_table
 from tests.builders import parse

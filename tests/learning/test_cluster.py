@@ -10,6 +10,7 @@ from pytest import approx
 
 import bnkit
 from bnkit.learning import partitions, preparation
+from bnkit.learning.blocks import Blocks
 from tests.builders import parse, scored, two_populations
 
 distributed = pytest.importorskip("distributed", reason="needs the extra 'cluster'")
@@ -53,7 +54,7 @@ def test_counts_are_summed_over_partitions_even_if_a_worker_dies(client, monkeyp
     cases = cases.assign(age=np.arange(5000) % 7).mask(np.arange(15_000).reshape(-1, 3) % 17 == 0)
     monkeypatch.setattr(partitions, "GATHERED_ROWS", 1000)
     monkeypatch.setattr(preparation, "PILOT_ROWS", 1000)
-    network, counts, passes = scored("{adjust: [age]}"), partitions._Partitions.expect, []
+    network, counts, passes = scored("{adjust: [age]}"), Blocks.expect, []
 
     def count_and_kill(self, tables, weights):
         passes.append(tables)

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnkit.tables.identifiers import is_identifier, patients_of
+from bnkit.tables.identifiers import is_identifier
+from bnkit.tables.patients import patients_of
 from bnkit.tables.reading import read_table
 
 FIRST = ["Ada", "Ben", "Cleo", "Dev", "Eli", "Fay", "Gus", "Hana", "Ivo", "Jun"]

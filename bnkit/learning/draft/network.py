@@ -21,7 +21,8 @@ from bnkit.network.io.model_file import definition
 from bnkit.network.network import Network
 from bnkit.tables.cells import cell_names, column_key
 from bnkit.tables.forms import merged_forms
-from bnkit.tables.identifiers import is_identifier, patients_of
+from bnkit.tables.identifiers import is_identifier
+from bnkit.tables.patients import patients_of
 from bnkit.tables.reading import Cases, read_table
 from bnkit.tables.table import Table
 from bnkit.tables.weights import Weights, checked_weights

@@ -27,7 +27,8 @@ from bnkit.screening.options import (
 from bnkit.stats import deal_folds
 from bnkit.tables.cells import cell_names
 from bnkit.tables.display import Grid, Section, cell_text
-from bnkit.tables.identifiers import is_identifier, patients_of
+from bnkit.tables.identifiers import is_identifier
+from bnkit.tables.patients import patients_of
 from bnkit.tables.reading import Cases, read_table
 from bnkit.tables.table import Table
 

@@ -14,7 +14,8 @@ from bnkit.screening.options import MAX_MAGNITUDE, read_weights, refuse_counts
 from bnkit.screening.ra.bands import choose_bands
 from bnkit.screening.ra.contingency import MISSING, Coded, Column, Variable
 from bnkit.tables.cells import cell_key
-from bnkit.tables.identifiers import is_identifier, patients_of
+from bnkit.tables.identifiers import is_identifier
+from bnkit.tables.patients import patients_of
 from bnkit.tables.reading import Cases, read_table
 from bnkit.tables.table import Table
 
