@@ -13,7 +13,7 @@ from bnkit.learning.objective import Objective
 from bnkit.network.layout import Layout
 
 
-@dataclass(frozen=True)
+@dataclass
 class Blocks:
     """`each` calls a function on every block's own objective, and gives the answers in order."""
 

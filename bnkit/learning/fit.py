@@ -101,8 +101,8 @@ def fit(
     earlier = None if afresh else earlier_fit(network)
     network = as_network(earlier or network, fitted=False)
     with using(cluster):
-        if is_spread_out(cases) and sampling_weights is None and patient is None:
-            parts = read_partitions(network, cases, weights)
+        stays = is_spread_out(cases) and sampling_weights is None and patient is None
+        if stays and (parts := read_partitions(network, cases, weights)):
             each: Each = partial(on_partitions, parts)
             ready = partial(prepare_partitions, network, parts)
         else:

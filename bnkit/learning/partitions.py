@@ -1,7 +1,7 @@
 """Fit to a Dask DataFrame whose rows stay on the cluster.
 
-Only small things come back: each score's distinct values, samples of rows, and expected counts.
-Dask rebuilds whatever a lost worker held.
+Only small things come back: each score's distinct values, hashes of identifiers, samples of rows,
+and expected counts. Dask rebuilds whatever a lost worker held.
 """
 
 import math
@@ -20,6 +20,7 @@ from bnkit.errors import DataError
 from bnkit.families.node import Node
 from bnkit.learning.blocks import Blocks, is_divisible
 from bnkit.learning.doubts import doubts_on_findings
+from bnkit.learning.patients import own_columns
 from bnkit.learning.preparation import (
     Prepared,
     Tally,
@@ -35,6 +36,8 @@ from bnkit.learning.withholding import hiding_lone, lone_scores, recorded_counts
 from bnkit.network.evidence.records import Records, joined, read_part, refuse_strays
 from bnkit.network.layout import Layout, Scaling
 from bnkit.network.specification import target_of
+from bnkit.tables.patients import are_repeated, fingerprints
+from bnkit.tables.reading import read_table
 from bnkit.tables.weights import Weights
 
 GATHERED_ROWS = 100_000  # a table this small, or one for a regression, is brought here
@@ -44,12 +47,26 @@ def is_spread_out(cases: object) -> bool:
     return cluster() is not None and hasattr(cases, "npartitions")
 
 
-def read_partitions(network: Layout, frame: Any, weights: Weights) -> list[Any]:
-    """Each partition's records, which stay on the cluster."""
+def read_partitions(network: Layout, frame: Any, weights: Weights) -> list[Any] | None:
+    """Each partition's records, which stay on the cluster; None if patients have several rows."""
     if not isinstance(weights, str | None):
         raise DataError("For a Dask DataFrame, give the weights as a column's name.")
     blocks = cluster().compute(frame.to_delayed())
+    if _patients_recur(network, blocks, weights):
+        return None
     return cluster().map(partial(read_part, network, weights=weights), blocks, pure=False)
+
+
+def _patients_recur(network: Layout, blocks: list[Any], weights: str | None) -> bool:
+    [names] = on_partitions(blocks[:1], lambda top: own_columns(network, weights, read_table(top)))
+    return names is None or any(
+        are_repeated(np.concatenate(on_partitions(blocks, partial(_fingerprints, name))))
+        for name in names
+    )
+
+
+def _fingerprints(name: str, frame: pd.DataFrame) -> np.ndarray:
+    return fingerprints(read_table(frame), name)
 
 
 def on_partitions(parts: list[Any], function: Callable[[Any], Any]) -> list[Any]:

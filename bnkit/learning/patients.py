@@ -10,7 +10,15 @@ from bnkit.network.evidence.records import Records, columns_of, read_part, refus
 from bnkit.network.layout import Layout
 from bnkit.tables.forms import merged_forms
 from bnkit.tables.identifiers import identifier_columns
-from bnkit.tables.patients import Patients, context_columns, patients_of
+from bnkit.tables.patients import (
+    Patients,
+    are_repeated,
+    context_columns,
+    fingerprints,
+    numbered,
+    patients_of,
+    plain_identifiers,
+)
 from bnkit.tables.reading import Cases, is_file, read_blocks, read_table
 from bnkit.tables.table import Table
 from bnkit.tables.weights import Weights
@@ -50,7 +58,7 @@ def merged_cases(
     """The cases with each patient's forms merged, and who is who if that is known."""
     named = [name for name in (weights, sampling_weights, patient) if isinstance(name, str)]
     patients = None
-    if (table := _whole_table(network, cases, named)) is not None:
+    if (table := _whole_table(network, cases, named, patient)) is not None:
         label, *findings = _columns(network, table)
         used = [name for name in (*findings, *_weight_columns(network, table, named)) if name]
         patients = patients_of(table, label, used, patient)
@@ -80,7 +88,9 @@ def _by_patient(records: Records, patients: Patients, labelled: np.ndarray) -> R
     )
 
 
-def _whole_table(network: Layout, cases: Cases, named: list[str]) -> Table | None:
+def _whole_table(
+    network: Layout, cases: Cases, named: list[str], patient: str | None
+) -> Table | None:
     """The cases in one table; None for a long one that has no identifier, and so can stream."""
     expected = columns_of(network)
     if not is_file(cases) and not hasattr(cases, "npartitions"):
@@ -91,15 +101,29 @@ def _whole_table(network: Layout, cases: Cases, named: list[str]) -> Table | Non
         return first
     label, *findings = _columns(network, first)
     spare = [name for name in first.columns if name != label and name not in findings]
-    kept = [*identifier_columns(first, spare, label), *map(first.require, named)]
-    if not kept:
+    identifiers = list(identifier_columns(first, spare, label))
+    if not (kept := [*identifiers, *map(first.require, named)]):
         return None
     if not is_file(cases):
         return read_table(cases)
     kept += context_columns(first)
-    kept += filter(None, [label, *findings, *_weight_columns(network, first, named)])
+    weights = _weight_columns(network, first, [name for name in named if name != patient])
+    kept += filter(None, [label, *findings, *weights])
     names = [name for name in first.columns if name in kept]
-    return Table.joined([block.select(names) for block in chain([first, second], blocks)])
+    texts = (name for name in identifiers if name not in weights and not first.stores_numbers(name))
+    selected = (block.select(names) for block in chain([first, second], blocks))
+    return numbered(selected, list(plain_identifiers(first, texts)))
+
+
+def own_columns(network: Layout, weights: str | None, top: Table) -> list[str] | None:
+    """The columns that give each of some rows a value of its own; None if patients recur there."""
+    label, *findings = _columns(network, top)
+    used = [*filter(None, findings + _weight_columns(network, top, [weights] if weights else []))]
+    if patients_of(top, label, used):
+        return None
+    spare = [name for name in top.columns if name != label and name not in used]
+    found = identifier_columns(top, spare, label)
+    return [name for name in found if not are_repeated(fingerprints(top, name))]
 
 
 def _columns(network: Layout, table: Table) -> list[str | None]:

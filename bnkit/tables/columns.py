@@ -120,6 +120,8 @@ def join(parts: Sequence[pd.Series]) -> Any:
 
 def categorical(column: pd.Series) -> pd.Categorical:
     """A column of texts, or None for blanks, held as small codes."""
+    if column.dtype == "category" and column.dtype.categories.dtype == object:
+        return column.array
     codes, texts = merge(*distinct(column))
     return pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object), validate=False)
 

@@ -11,14 +11,16 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
+from bnkit.engine.parallel import spread
 from bnkit.errors import DataError, LimitError
 from bnkit.tables.cells import cell_name, holds_disarmed, is_blank, restore
 from bnkit.tables.columns import categorical, side_by_side
@@ -31,6 +33,8 @@ MAX_LINE_CHARACTERS = 2**22
 HEAD_CHARACTERS = 2**17
 STRETCH_CHARACTERS = 2**22
 
+_STRETCHES_AT_ONCE = 4  # on as many cores
+_MOST_BYTES = 24  # in a cell that is read as bytes, and not as an object of its own
 _SEPARATORS = "\t;,|"
 _GAPS = ["", "NA"]
 _NO_SEPARATOR = "\x1f"
@@ -55,6 +59,7 @@ class _Layout:
     header_width: int
     names: dict[int, str]
     kinds: list[Any]
+    rooms: dict[int, int]  # for columns of short cells that repeat, bytes enough for each
 
 
 def read_delimited(name: str, expect: Collection[str]) -> Iterator[Part]:
@@ -112,14 +117,20 @@ def _parts(name: str, stream: IO[str], expect: Collection[str]) -> Iterator[Part
     layout = _layout(name, separator, rows, header.row, expect, whole)
     yield _checked(layout, body, line)
     line += len(body)
-    while text := _read(name, stream, STRETCH_CHARACTERS):
-        frame = _rectangle(layout, text)
-        if frame is None:
-            body = _rows(name, text, rest, separator, line)
+    stretches, texts = iter(lambda: _read(name, stream, STRETCH_CHARACTERS), ""), list[str]()
+    while texts := texts or list(islice(stretches, _STRETCHES_AT_ONCE)):
+        for frame in list(spread(partial(_rectangle, layout), texts)):
+            text, *texts = texts
+            if frame is not None:
+                yield _part(layout, frame, np.arange(line, line := line + len(frame)))
+                continue
+            following = list(map(io.StringIO, texts))
+            body = _rows(name, text, chain(*following, rest), separator, line)
             yield _checked(layout, body, line)
-        else:
-            yield _part(layout, frame, np.arange(line, line + len(frame)))
-        line += len(body if frame is None else frame)
+            line += len(body)
+            if following and following[0].tell():  # a cell with line breaks ran on into the next
+                texts = [left for each in following if (left := each.read())]
+                break
 
 
 def _read(name: str, stream: IO[str], size: int) -> str:
@@ -183,7 +194,7 @@ def _rows(name: str, text: str, rest: Iterable[str], separator: str, line: int) 
 
 def _holds_guarded(text: str) -> bool:
     """Whether a stretch may have cells that are written to survive a spreadsheet."""
-    return '="' in text or holds_disarmed(text)
+    return ('"' in text and '="' in text) or holds_disarmed(text)
 
 
 def _check_quotes(lines: list[str], separator: str, width: int) -> None:
@@ -209,7 +220,10 @@ def _layout(
     kinds = [object] * width
     if sample and not whole:
         kinds = [_kind(cells, len(filled), notation) for cells in sample]
-    return _Layout(Origin(name, notation), separator, width, len(header), names, kinds)
+    coded = (place for place, kind in enumerate(kinds) if kind == "category")
+    longest = {place: max(len(cell.encode()) for cell in sample[place]) for place in coded}
+    rooms = {place: 8 + (n + 2) // 8 * 8 for place, n in longest.items() if n < _MOST_BYTES}
+    return _Layout(Origin(name, notation), separator, width, len(header), names, kinds, rooms)
 
 
 def _kind(cells: set[str], rows: int, notation: Notation) -> Any:
@@ -230,6 +244,7 @@ def _kind(cells: set[str], rows: int, notation: Notation) -> Any:
 def _rectangle(layout: _Layout, text: str) -> pd.DataFrame | None:
     """A stretch of lines through pandas; None unless each line is one row of the right width."""
     kinds = dict(enumerate(layout.kinds))
+    rooms = {place: f"S{room}" for place, room in layout.rooms.items()}
     if _holds_guarded(text):
         return None
     try:
@@ -238,7 +253,7 @@ def _rectangle(layout: _Layout, text: str) -> pd.DataFrame | None:
             sep=layout.separator,
             header=None,
             # Not "category", under which pandas would turn 007 into 7.
-            dtype={place: object for place, kind in kinds.items() if kind is not float},
+            dtype={place: object for place, kind in kinds.items() if kind is not float} | rooms,
             keep_default_na=False,
             na_values={place: _GAPS for place, kind in kinds.items() if kind is float},
             skipinitialspace=True,
@@ -251,13 +266,31 @@ def _rectangle(layout: _Layout, text: str) -> pd.DataFrame | None:
     lines = text.count("\n")
     if frame.shape != (lines, layout.width):
         return None
-    frame = _compact(layout, frame)
+    coded = {place: _coded(np.asarray(frame[place], room)) for place, room in rooms.items()}
+    if any(column is None for column in coded.values()):
+        roomy = {place: room for place, room in layout.rooms.items() if coded[place] is not None}
+        return _rectangle(replace(layout, rooms=roomy), text)
+    frame = _compact(layout, side_by_side(coded.get(place, frame[place]) for place in kinds))
     # pandas refuses long rows, so if the separators add up there is no short one either.
     spare = text.count(layout.separator) - lines * (layout.width - 1)
     if '"' in text:
         spare -= sum(_occurrences(layout.separator, column) for _, column in frame.items())
     beyond = frame.iloc[:, layout.header_width :]
     return None if spare or (beyond != "").any(axis=None) else frame
+
+
+def _coded(cells: np.ndarray) -> pd.Categorical | None:
+    """Cells of a fixed number of bytes as small codes; None if one may have been cut short."""
+    words = np.ascontiguousarray(cells).view("<u8").reshape(len(cells), -1).T
+    if words[-1].max() >> np.uint64(56):
+        return None
+    codes = pd.factorize(words[0])[0]
+    for word in words[1:]:
+        codes = pd.factorize(codes * len(cells) + pd.factorize(word)[0])[0]
+    examples = np.empty(codes.max() + 1, np.intp)
+    examples[codes] = np.arange(len(codes))
+    texts = pd.Index([cell.decode() for cell in cells[examples].tolist()], dtype=object)
+    return pd.Categorical.from_codes(codes, texts, validate=False)
 
 
 def _compact(layout: _Layout, frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,11 +1,12 @@
 """Tell who is who in a table, from what its columns hold as well as what they are called."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bnkit.errors import DataError
 from bnkit.tables.cells import MISSING_WORDS
@@ -43,6 +44,7 @@ _SITE = re.compile(
 _SEX = re.compile(r"sex|gender")
 _SAMPLE = re.compile(r"(.*\d)(?:[-_./ ]+(?:[a-z]+[-_ ]?)?|[a-z]+)\d{0,2}")  # p07-2, p07_v2, p07b
 _FEW_SAMPLES = 5  # more numbers after one stem may be the patients of one site
+_STEM_ROWS = 2000  # which hold the first hundred identifiers, even with many rows each
 _STEM = " (but for its ending)"
 _CLASHING = 0.25  # of the repeated identifiers with two sexes: half of what pairs of strangers have
 
@@ -158,6 +160,58 @@ def identities(table: Table, name: str) -> tuple[np.ndarray, list[str]]:
     return merge(codes, [None if key in MISSING_WORDS else key for key in keys])
 
 
+def plain_identifiers(top: Table, names: Iterable[str]) -> Iterator[str]:
+    """Those of a table's identifiers that would say as much if they were serial numbers.
+
+    Such a one is called an identifier or never repeats in the `top`, and has no sample's ending.
+    """
+    for name in names:
+        plain = not _have_stems(identities(top.take(slice(_STEM_ROWS)), name)[1])
+        if plain and (is_called_id(name) or not are_repeated(fingerprints(top, name))):
+            yield name
+
+
+def fingerprints(table: Table, name: str) -> np.ndarray:
+    """A 64-bit hash of each row's identifier, the same in any process; 0 if it is missing."""
+    if table.stores_numbers(name):
+        numbers = table.numbers(name)
+        return pd.util.hash_array(numbers + 0.5) * ~np.isnan(numbers)  # as 0 would give 0
+    keys, gaps = (
+        pd.util.hash_array(np.array(texts, object), categorize=False)
+        for texts in (list(map(str.casefold, table.texts(name))), ["", *MISSING_WORDS])
+    )
+    keys[np.isin(keys, gaps)] = 0
+    return keys
+
+
+def are_repeated(keys: np.ndarray) -> bool:
+    """Whether any of some `fingerprints` occurs twice."""
+    return not np.diff(np.sort(keys[keys > 0])).all()
+
+
+def numbered(blocks: Iterable[Table], names: list[str]) -> Table:
+    """A file's blocks as one table, with serial numbers in the place of these identifiers.
+
+    As texts, a million of them would take longer and more room than all the findings.
+    """
+    parts, keys = [], {name: list[np.ndarray]() for name in names}
+    for block in blocks:
+        for name in names:
+            keys[name].append(fingerprints(block, name))
+            block = block.with_column(name, np.zeros(len(block), bool))
+        parts.append(block)
+    table = Table.joined(parts)
+    for name in names:
+        own = np.concatenate(keys.pop(name))
+        serials = pd.factorize(own)[0] + 1 if are_repeated(own) else np.cumsum(own > 0)
+        table = table.with_column(name, np.where(own > 0, serials, np.nan))
+    return table
+
+
+def _have_stems(texts: list[str]) -> bool:
+    return any(_SAMPLE.fullmatch(text) and not DATE.match(text) for text in texts[:MOST_POINTS])
+
+
 def _completed(codes: np.ndarray) -> np.ndarray:
     return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes).astype(np.intp)
 
@@ -170,7 +224,7 @@ def _candidates(
         codes, texts = identities(table, name)
         if codes.max(initial=-1) + 1 >= FEWEST_NAMES:
             yield name, codes
-        if any(_SAMPLE.fullmatch(t) and not DATE.match(t) for t in texts[:MOST_POINTS]):
+        if _have_stems(texts):
             stems = [match[1] if (match := _SAMPLE.fullmatch(t)) else t for t in texts]
             codes, stems = merge(codes, stems)
             if len(stems) >= FEWEST_NAMES and typical_count(counts_of(codes)) <= MOST_VISITS:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -155,6 +156,15 @@ class Table:
             merge(codes, [labels.get(text, text) for text in texts]) if labels else (codes, texts)
         )
 
+    def texts(self, name: str) -> list[str]:
+        """Each row's trimmed cell, or "". Quicker than `cells` where few repeat."""
+        column = self._column(name)
+        if column.dtype.kind == "O" and column.dtype != "category":
+            with suppress(TypeError):  # some cell is no text
+                return list(map(str.strip, column.tolist()))
+        codes, texts = distinct_texts(column)
+        return np.array([*texts, ""], object)[codes].tolist()
+
     def labels(self, name: str) -> dict[str, str]:
         """The label of each SPSS or Stata code, in the order of the codes."""
         given = self._origin.labels.get(self.require(name), {})
@@ -297,6 +307,12 @@ class Table:
         frame = self._frame.copy(deep=False)
         for name, rows in sources.items():
             frame.isetitem(self._place(name), self._column(name).iloc[rows].set_axis(self.index))
+        return Table(frame, self._origin, self._lines)
+
+    def with_column(self, name: str, cells: np.ndarray) -> Table:
+        """The table with these cells in the place of a column's."""
+        frame = self._frame.copy(deep=False)
+        frame.isetitem(self._place(name), cells)
         return Table(frame, self._origin, self._lines)
 
     def select(self, names: Sequence[str]) -> Table:
