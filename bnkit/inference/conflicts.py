@@ -22,6 +22,7 @@ from bnkit.engine.propagation import Propagator, log
 from bnkit.engine.sampling import sample
 from bnkit.errors import LimitError
 from bnkit.families.correlated import Correlated
+from bnkit.inference.trunk import Trunk
 from bnkit.network.network import Network
 
 CONFLICTING = math.log(4)  # the least by which findings must be rarer together than if unrelated
@@ -30,6 +31,7 @@ OUT_OF_PLACE = math.log(20)  # the least by which all the others must make one f
 DOMAINS_ALARM, WHOLE_ALARM = 0.03, 0.01
 _SIMULATED = 4000  # cases; enough to share the alarms among a hundred domains
 _FEWEST_SIMULATED = 200  # in one block; fewer cannot place a limit that 1% pass
+_TRUNK_ROWS = 5000  # from which it pays to take the leaves off the network
 _MOST_PAIRED = 32  # findings; a larger domain pairs only those most against each of its states
 _BLOCK_CELLS = 2**20  # of workspace for a block of rows, as in one run of the engine
 _DECIMALS = 9  # measures are rounded, so that ties fall the same way for one row and for many
@@ -134,28 +136,41 @@ class Judge:
 
     def _whole(self, columns: Columns, n_rows: int) -> list[np.ndarray]:
         """The score, the odd variable, how far either passes its least limit, and the findings."""
-        variables, propagator = np.array(sorted(columns, reverse=True)), self.network.propagator
-        spans = [self.spans[v] for v in variables]
-        shares = self._shares
+        network, shares = self.network, self._shares
+        trunk = Trunk(network.propagator, self.tables, {})
+        if n_rows >= _TRUNK_ROWS:
+            trunk = Trunk.of(network.structure, network.table_sets[0], shares, columns)
+        propagator, leaves = trunk.propagator, trunk.leaves
+        variables, spans = np.array(sorted(columns, reverse=True)), propagator.structure.spans
+        kept = [v for v in variables.tolist() if v not in leaves]
+        order = np.argsort([*kept, *leaves])[::-1]
 
         def block(rows: slice) -> tuple[np.ndarray, ...]:
-            likelihoods = np.ones((self.n_levels, rows.stop - rows.start))
-            for v, column in columns.items():
-                likelihoods[self.spans[v]] = column.vectors.take(column.codes[rows], axis=0).T
-            run = propagator.run(self.tables, likelihoods[:, :, None])
-            alone = np.log(np.maximum([shares[s].dot(likelihoods[s]) for s in spans], 1e-320))
+            likelihoods = np.ones((spans[-1].stop, rows.stop - rows.start))
+            for v in kept:
+                likelihoods[spans[v]] = columns[v].vectors.take(columns[v].codes[rows], axis=0).T
+            divisors, shape = trunk.absorb(likelihoods, rows), (len(kept), likelihoods.shape[1])
+            run = propagator.run(trunk.tables, likelihoods[:, :, None])
+            chances = [shares[self.spans[v]].dot(likelihoods[spans[v]]) for v in kept]
+            alone = np.log(np.maximum(chances, 1e-320)).reshape(shape)
             add = np.logaddexp if run.logarithmic else np.add
-            others = np.array([add.reduce(run.gradients[s, :, 0]) for s in spans])
+            others = np.array([add.reduce(run.gradients[spans[v], :, 0]) for v in kept]).reshape(
+                shape
+            )
             together = run.log_evidence[:, 0]
             together = np.where(together > -np.inf, together, np.inf)  # impossible: no conflict
             misfits = alone + (others if run.logarithmic else log(others)) - together
+            score = alone.sum(axis=0) - together - divisors
+            if leaves:
+                own = [leaf.alone.take(leaf.codes[rows]) for leaf in leaves.values()]
+                alone = np.vstack([alone, *own])[order]
+                misfits = np.vstack([misfits, trunk.misfits(run, rows)])[order]
             found = alone < -1e-12  # a blank is no finding
             misfits = np.where(found, misfits.round(_DECIMALS), -np.inf)
-            score = alone.sum(axis=0) - together
             excess = np.maximum(score - CONFLICTING, misfits.max(axis=0) - OUT_OF_PLACE)
             return score, variables[misfits.argmax(axis=0)], excess.round(_DECIMALS), found.sum(0)
 
-        return _in_blocks(block, n_rows, propagator.plan.size)
+        return _in_blocks(block, n_rows, propagator.plan.size + 8 * len(leaves))
 
     @cached_property
     def _propagator(self) -> Propagator | None:

@@ -1,12 +1,12 @@
 """Diagnose every row of a table."""
 
-import os
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 
+from bnkit.engine.parallel import spread, workers
 from bnkit.errors import DataError, listing
 from bnkit.files import PathLike
 from bnkit.inference import flags
@@ -20,8 +20,10 @@ from bnkit.network.network import Network
 from bnkit.network.specification import target_of
 from bnkit.tables.cells import cell_names
 from bnkit.tables.forms import merged_forms
-from bnkit.tables.reading import Cases, read_blocks, read_table
+from bnkit.tables.reading import Cases, is_file, read_blocks, read_table
 from bnkit.tables.table import Table
+
+_BLOCK_ROWS = 50_000  # for each core at a time
 
 
 def predict(
@@ -77,19 +79,19 @@ def predict_blocks(
     tilt = None if base_rates is None else tilts(network, base_rates, target_of(network))
     answers = {network[target].heading for target in targets}
     wanted = [column for column in expected if column not in answers]
-    by_position, absent = None, []
-    for table in _merged_blocks(cases, expected, wanted):
-        used = {table.find(column) for column in wanted}
-        if wanted and used == {None}:
-            raise DataError(
-                f"{table.name} has none of the model's columns. "
-                f"Name its columns after the findings: {listing(wanted)}."
-            )
-        if by_position is None:
-            absent = absent_columns(network, table, wanted)
-            flags.warn(network, stacklevel=4)
-            is_file = isinstance(cases, str | os.PathLike)
-            by_position = not (is_file and _has_identifiers(table, expected))
+    blocks = _merged_blocks(cases, expected, wanted)
+    first = next(blocks)
+    used = {first.find(column) for column in wanted}
+    if wanted and used == {None}:
+        raise DataError(
+            f"{first.name} has none of the model's columns. "
+            f"Name its columns after the findings: {listing(wanted)}."
+        )
+    absent = absent_columns(network, first, wanted)
+    flags.warn(network, stacklevel=4)
+    by_position = not (is_file(cases) and _has_identifiers(first, expected))
+
+    def answer(table: Table) -> tuple[pd.DataFrame, Table]:
         if not by_position:  # rows have identifiers, so an empty line is no patient
             table = table.take(~table.empty_rows())
         # A draft's states are only those that its cases happened to hold.
@@ -99,19 +101,23 @@ def predict_blocks(
         frame = predict_records(network, records, tilt, nodes=nodes).set_axis(table.index)
         frame.attrs["absent"] = absent
         frame.attrs["doubts"] = list(flags.doubts_of(network))
-        yield frame, table.select([name for name in table.columns if name not in used])
+        return frame, table.select([name for name in table.columns if name not in used])
+
+    blocks = chain([first], blocks)
+    while some := list(islice(blocks, workers())):
+        yield from list(spread(answer, some))
 
 
 def _merged_blocks(cases: Cases, expected: list[str], wanted: list[str]) -> Iterator[Table]:
     """The table in blocks. One that starts with a row for each form is merged as a whole."""
-    blocks = read_blocks(cases, expect=expected, keep_empty=True)
+    blocks = read_blocks(cases, expect=expected, keep_empty=True, rows=_BLOCK_ROWS)
     first = next(blocks)
     findings = [*filter(None, map(first.find, wanted))]
     if (merged := merged_forms(first, findings)) is first:
         return chain([first], blocks)
     if next(blocks, None) is not None:
         merged = merged_forms(read_table(cases, expect=expected, keep_empty=True), findings)
-    return read_blocks(merged)
+    return read_blocks(merged, rows=_BLOCK_ROWS)
 
 
 def _has_identifiers(table: Table, modelled: list[str]) -> bool:
