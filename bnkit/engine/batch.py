@@ -24,7 +24,7 @@ from bnkit.engine.sweep import sweep
 from bnkit.errors import LimitError
 
 # Chunks depend on the rows alone, so that sums do not depend on the number of cores.
-CHUNK_ROWS = 25_000  # at most, and under 2**16
+CHUNK_ROWS = 25_000  # at most; for posteriors twice as many, which must be under 2**16
 MAX_ENTRIES = 2**24  # in the dictionaries of a chunk of _FEWEST_ROWS
 _USUAL_ENTRIES = 2**23
 _FEWEST_ROWS = 256
@@ -112,7 +112,10 @@ class Batch:
         self.plan = make_plan(structure.sizes, scopes, range(0 if query else len(scopes)), query)
         self.n_rows = n_rows
         widths = [math.prod(structure.sizes[v] for v in scope) for scope in given]
-        n_chunks = max(math.ceil(n_rows / _chunk_rows(factors, columns, n_rows, sum(widths))), 1)
+        most = CHUNK_ROWS * (2 if query else 1)  # as each chunk's look-ups are made for every set
+        n_chunks = max(
+            math.ceil(n_rows / _chunk_rows(factors, columns, n_rows, sum(widths), most)), 1
+        )
         edges = np.linspace(0, n_rows, 1 + n_chunks).astype(int).tolist()
         lay_out = partial(_Chunk.lay_out, self.plan, factors, columns, row_factors, widths)
         self.chunks = list(spread(lay_out, map(slice, edges, edges[1:])))
@@ -167,13 +170,12 @@ def _factors(structure: Structure, columns: Mapping[int, Column], query: set[int
 
 
 def _chunk_rows(
-    factors: list[_Factor], columns: Mapping[int, Column], n_rows: int, given: int
+    factors: list[_Factor], columns: Mapping[int, Column], n_rows: int, given: int, rows: int
 ) -> int:
-    """As many rows as keep a chunk's dictionaries small."""
+    """As many of `rows` as keep a chunk's dictionaries small."""
     cells = np.array([1 if factor.cells is None else len(factor.cells) for factor in factors])
     read = ([*f.selectors, *([] if f.evidence is None else [f.evidence])] for f in factors)
     codes = np.array([math.prod(float(len(columns[v].vectors)) for v in own) for own in read])
-    rows = CHUNK_ROWS
     while (
         entries := cells @ np.minimum(codes, min(rows, n_rows)) + given * min(rows, n_rows)
     ) > _USUAL_ENTRIES:
@@ -329,7 +331,7 @@ def _dictionary(
     keys = np.zeros(rows.stop - rows.start, np.int64)
     for parent, stride in factor.selectors.items():
         column = columns[parent]
-        keys += column.vectors[column.codes[rows]].argmax(axis=1) * stride
+        keys += (column.vectors.argmax(axis=1) * stride)[column.codes[rows]]
     if factor.evidence is None:
         codes, shifts = compact(keys)
         return codes, shifts, np.ones((1, len(shifts)))

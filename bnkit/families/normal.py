@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from bnkit.discretize.scale import Scale
 from bnkit.document import Item
 from bnkit.engine.batch import RowFactor
 from bnkit.engine.ordering import Scope
-from bnkit.families.base import Block, Update
+from bnkit.families.base import Block, Rows, Update
 from bnkit.families.monotone import Turns
 from bnkit.families.node import Node
 from bnkit.families.normal_steps import new_moments, row_chances, row_sums
@@ -44,11 +45,30 @@ class _Entries(NamedTuple):
     n_exact: int
 
 
+class _Packed(NamedTuple):
+    """Rows as the kernels of the E-step take them: see `normal_steps`."""
+
+    values: np.ndarray
+    codes: np.ndarray
+    ends: np.ndarray
+    firsts: np.ndarray
+
+    @classmethod
+    def of(cls, low: np.ndarray, high: np.ndarray) -> _Packed:
+        low, high = low.T.copy(), high.T.copy()
+        codes, ends = zip(*map(_distinct, low, high, low < high), strict=True)
+        firsts = np.cumsum([0, *(own.shape[1] for own in ends)], dtype=np.int64)
+        return cls(np.where(low == high, low, np.nan), np.array(codes), np.hstack(ends), firsts)
+
+
+@dataclass(frozen=True, eq=False)
 class Normal(Scores):
     """All the scores with the same parents, which are independent given those."""
 
     key = "normal"
     numbers = ()
+
+    packed: _Packed | None = None  # for a fit, in place of `low` and `high`, and half their size
 
     @classmethod
     def read(cls, item: Item, node: Node, axes: Callable[[], Axes]) -> dict[str, Any]:
@@ -86,10 +106,31 @@ class Normal(Scores):
         logs = self._values(points)[1]
         np.clip(logs, self._least, _WIDEST, out=logs)
 
+    def for_rows(self, rows: Rows, fitting: bool = False) -> Self:
+        family = super().for_rows(rows, fitting)
+        if not fitting:
+            return family
+        packed = _Packed.of(*Scores.ends_at(family, slice(None)))
+        return replace(family, low=None, high=None, packed=packed)
+
+    @property
+    def seen(self) -> np.ndarray:
+        if not (self.fitting and self.packed):
+            return super().seen
+        return (~np.isnan(self.packed.values) | (self.packed.codes > 0)).T
+
+    def ends_at(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        if not (self.fitting and self.packed):
+            return super().ends_at(rows)
+        values, codes, ends, firsts = self.packed
+        places = (firsts[:-1] + codes[:, rows].T) * (inexact := codes[:, rows].T > 0)
+        low, high = np.where(inexact, np.pad(ends, [(0, 0), (1, 0)])[:, places], values[:, rows].T)
+        return low, high
+
     @property
     def row_factors(self) -> Sequence[RowFactor]:
         """To predict, each score's few distinct values are worked out once, and looked up."""
-        return [self] if self.fitting or self.low is None else self._look_ups
+        return [self] if self.low is None else self._look_ups
 
     @cached_property
     def _look_ups(self) -> list[_Values]:
@@ -247,22 +288,15 @@ class Normal(Scores):
     def _arguments(self, points: np.ndarray, rows: slice) -> tuple[Any, ...]:
         """What both kernels of the E-step begin with."""
         if (key := (rows.start, rows.stop)) not in self._laid_out:
-            assert self.low is not None
-            assert self.high is not None
-            low, high = self.low[rows].T, self.high[rows].T
-            codes, ends = zip(*map(_distinct, low, high, low < high), strict=True)
-            self._laid_out[key] = (
-                np.where(low == high, low, np.nan).copy(),
-                np.array(codes),
-                np.hstack(ends),
-                np.cumsum([0, *(own.shape[1] for own in ends)], dtype=np.int64),
-            )
+            assert self.packed
+            whole = key == (0, self.packed.values.shape[1])
+            self._laid_out[key] = self.packed if whole else _Packed.of(*self.ends_at(rows))
         family = self.start, float(self.tails), student.spline(self.tails)
         scratch = np.empty(rows.stop - rows.start + 1)
         return np.array(points, order="C"), *family, *self._laid_out[key], scratch
 
     @cached_property
-    def _laid_out(self) -> dict[tuple[int, int], tuple[np.ndarray, ...]]:
+    def _laid_out(self) -> dict[tuple[int, int], _Packed]:
         return {}
 
 
@@ -315,9 +349,13 @@ def _distinct(
     low: np.ndarray, high: np.ndarray, among: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Codes from 1 for the marked rows and 0 for the rest, and each code's two ends as columns."""
-    codes, low, high = np.zeros(len(low), np.uint32), low[among], high[among]
-    keys = low if (low == high).all() else low.clip(-1e100) + 1j * high.clip(max=1e100)
-    distinct, places = np.unique(keys, return_inverse=True)
-    ends = np.empty((2, len(distinct)))
+    import pandas as pd  # which whoever has rows has loaded
+
+    codes = np.zeros(len(low), np.uint16 if len(low) < 2**16 else np.uint32)
+    low, high = low[among], high[among]
+    places = pd.factorize(low)[0]
+    if (low != high).any():
+        places = pd.factorize(places * len(low) + pd.factorize(high)[0])[0]
+    ends = np.empty((2, places.max(initial=-1) + 1))
     codes[among], ends[0, places], ends[1, places] = places + 1, low, high
     return codes, ends

@@ -156,12 +156,22 @@ class Scores(Family):
             high = np.column_stack([own if own.ndim == 1 else own[:, 1] for own in columns])
         return replace(self, low=low, high=high, fitting=fitting)
 
-    def random_means(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """For `n` starts, means near random cases; and each score's spread over all the cases."""
+    @property
+    def seen(self) -> np.ndarray:
+        """Whether each row has each score."""
+        assert self.low is not None
+        return ~np.isnan(self.low)
+
+    def ends_at(self, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """`low` and `high` of some rows."""
         assert self.low is not None
         assert self.high is not None
-        some = rng.integers(len(self.low), size=max(n * self.shape[0], 500))
-        cases = np.where(np.isfinite(self.low[some]), self.low[some], self.high[some])
+        return self.low[rows], self.high[rows]
+
+    def random_means(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """For `n` starts, means near random cases; and each score's spread over all the cases."""
+        low, high = self.ends_at(rng.integers(len(self.seen), size=max(n * self.shape[0], 500)))
+        cases = np.where(np.isfinite(low), low, high)
         known = np.isfinite(cases)
         cases = np.where(known, cases, 0)
         sds = np.sqrt((np.square(cases).sum(axis=0) + 1) / (known.sum(axis=0) + 1))

@@ -38,8 +38,8 @@ def class_sizes(layout: Layout, place: int, point: np.ndarray, objective: Object
         parts = cast(Any, objective.batch).each(partial(class_sizes, layout, place, point))
         return Sizes(*np.sum(parts, axis=0))
     family = objective.families[place]
-    assert isinstance(family, Scores) and family.low is not None
-    batch, seen = evidence.batch(layout, family.scope, objective.families), ~np.isnan(family.low)
+    assert isinstance(family, Scores)
+    batch, seen = evidence.batch(layout, family.scope, objective.families), family.seen
     shares = np.nan_to_num(batch.posteriors(point[None])).T
     variances = evidence.weights if objective.variances is None else objective.variances[0]
     return Sizes((shares * evidence.weights) @ seen, (np.square(shares) * variances) @ seen)
