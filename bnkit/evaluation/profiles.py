@@ -115,7 +115,8 @@ def class_moments(model: Network, latent: int, score: int) -> np.ndarray | None:
     """A score's centres and spreads, shaped (2, classes, sets), if they are its parameters."""
     node, found = model.nodes[latent], model.family_of[score].parameters(score, model.points)
     values = {(each.name, each.given): each.values for each in found if each.scale != "share"}
-    keys = [(name, f"{node.name}={state}") for name in ("mean", "sd") for state in node.states]
+    centre = "median" if any(name == "median" for name, _ in values) else "mean"
+    keys = [(name, f"{node.name}={state}") for name in (centre, "sd") for state in node.states]
     if not values.keys() >= set(keys):
         return None
     return np.reshape([values[key] for key in keys], (2, len(node.states), -1))

@@ -293,6 +293,10 @@ class Scores(Family):
         score = self.scores[v].axis.score
         return score(means), (score(means + sds) - score(means - sds)) / 2
 
+    def centre_name(self, v: int) -> str:
+        """What `in_units` gives first."""
+        return "median" if self.scores[v].axis.name else "mean"
+
     @cached_property
     def combinations(self) -> tuple[str, ...]:
         return combined(self.levels[v] for v in self.scope)
@@ -300,13 +304,13 @@ class Scores(Family):
     def parameters(self, variable: int, points: np.ndarray) -> Iterator[Parameter]:
         means, sds = self.in_units(variable, points)
         for place, given in enumerate(self.givens(self.head)):
-            yield Parameter("mean", given, means[:, place])
+            yield Parameter(self.centre_name(variable), given, means[:, place])
             yield Parameter("sd", given, sds[:, place], "ratio")
 
     def describe(self, variable: int, point: np.ndarray) -> dict[str, Any]:
         means, sds = (part[0].tolist() for part in self.in_units(variable, point[None]))
         return {
-            name: {"mean": float(f"{mean:.4g}"), "sd": float(f"{sd:.3g}")}
+            name: {self.centre_name(variable): float(f"{mean:.4g}"), "sd": float(f"{sd:.3g}")}
             for name, mean, sd in zip(self.combinations, means, sds, strict=True)
         }
 

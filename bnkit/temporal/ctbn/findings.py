@@ -45,7 +45,6 @@ def findings_frame(findings: Network | None, level: float) -> pd.DataFrame:
     rows = []
     for v, node in list(enumerate(findings.nodes))[1:] if findings else ():
         assert findings
-        bent = node.name in findings.scales and findings.scales[node.name].axis.name
         for each in findings.family_of[v].parameters(v, findings.points):
             main, rest = each.values[0], each.values[1:]
             low, high = interval(rest, level) if len(rest) else (np.nan, np.nan)
@@ -53,7 +52,7 @@ def findings_frame(findings: Network | None, level: float) -> pd.DataFrame:
                 rows.append(
                     (
                         node.name,
-                        "median" if bent and each.name == "mean" else each.name,
+                        each.name,
                         each.given,
                         main,
                         np.minimum(low, main),
