@@ -174,7 +174,12 @@ def disease_of(network: Specification, targets: Sequence[str], node: str, state:
         label = title
     else:
         others = tuple(each for each in network[node].declared_states if each != state)
-        is_absence = fold(state) in ("no", "absent") or others == network[node].faults != ()
+        is_code_for_no = fold(state) in ("0", "false") and [*map(truth, others)] == [True]
+        is_absence = (
+            fold(state) in ("no", "absent")
+            or is_code_for_no
+            or others == network[node].faults != ()
+        )
         label = f"no {title}" if is_absence else f"{title} ({state})"
     return Disease(name, node, state, label)
 
