@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import warnings
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -77,7 +78,7 @@ FIGURES = {
     "oda_cut": lambda s: [oda.cut(s.cases, target="gender", attribute=COLUMNS[0])],
     "oda_tree": lambda s: [s.result("oda.tree")],
     "novometric": lambda s: [s.result("oda.novometric")],
-    "ra_search": lambda s: [ra.search(s.cases, target="diagnosis")],
+    "ra_search": lambda s: [_printed(ra.search(s.cases, target="diagnosis"))],
     "ra_tree": lambda s: [s.result("ra.fit")],
     "slopes": lambda s: [symbolic.fit(s.result("symbolic.gather"), target="pressure")],
     "occupancy": lambda s: [s.states],
@@ -109,18 +110,29 @@ class Subjects(Workload):
 
     fit = cached_property(lambda s: bnkit.fit(NETWORK, s.cases))
     model = cached_property(lambda s: s.fit.network)
-    validation = cached_property(lambda s: bnkit.validate(s.model, s.later))
-    classes = cached_property(lambda s: bnkit.classes(s.cases, COLUMNS, most=3, bootstrap=0))
+    validation = cached_property(lambda s: _printed(bnkit.validate(s.model, s.later)))
+    classes = cached_property(lambda s: _printed(bnkit.classes(s.cases, COLUMNS, most=3)))
     states = cached_property(lambda s: temporal.fit_states(s.visits, **WEEKS, states=3))
     wide = cached_property(lambda s: s.result("logic.to_network"))
 
     def result(self, name):
-        return CALLS[name](self)()
+        return _printed(CALLS[name](self)())
 
 
 def main(*names):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         subjects = [Subjects(Path(folder, str(n)), n) for n in SIZES]
         for name in chosen(names, list(CALLS)):
-            small, large = (seconds(CALLS[name](s), 0.2, warm=s is subjects[0]) for s in subjects)
+            small, large = (_seconds(CALLS[name](s), s is subjects[0]) for s in subjects)
             line(f"`{name}`", duration(small), duration(large), f"{large / small:.1f}×")
+
+
+def _seconds(call, warm):
+    """A result is printed too, since much of it is worked out only then."""
+    return seconds(lambda: _printed(call()), 0.2, warm)
+
+
+def _printed(result):
+    if isinstance(result, bnkit.Result):
+        str(result)
+    return result
