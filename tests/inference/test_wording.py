@@ -124,4 +124,4 @@ def test_a_unit_in_a_name_is_not_said_twice():
 def test_a_coded_target_reads_as_a_disease_and_its_absence(states):
     network = from_yaml(f"target: clot\nnodes: {{clot: {{states: [{states}], table: [0.9, 0.1]}}}}")
     headline = wording.headline(bnkit.diagnose(network, {}))
-    assert headline == "Likeliest: no clot (0.90), then clot (0.10)."
+    assert headline == "Likeliest before any finding: no clot (0.90), then clot (0.10)."
