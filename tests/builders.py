@@ -81,3 +81,39 @@ def scored(score="{}", top=""):
         f"{top}\ntarget: group\nnodes:\n  group: {{states: [fast, slow]}}\n"
         f"  time: {{score: {score}, parents: [group]}}\n"
     )
+
+
+EVERY_FAMILY = """\
+target: kind
+nodes:
+  kind: {latent: [well, ill], anchor: {ill: {sign: yes}}, parents: [sex], logistic: {}}
+  sex: {states: [f, m]}
+  sign: {states: [no, yes], parents: [kind]}
+  pain: {states: [none, some, much], parents: [kind], ordinal: {}}
+  bell: {score: {adjust: [age]}, parents: [kind]}
+  heavy: {score: {}, parents: [kind], normal: {tails: 4}}
+  count: {score: {}, parents: [kind]}
+  liver: {correlated: {}, parents: [kind]}
+  alt: {score: {}, parents: [liver]}
+  ast: {score: {}, parents: [liver]}
+"""
+
+
+def every_family(n, seed=0):
+    """Simulated cases for `EVERY_FAMILY`, with a tenth of the findings blank."""
+    rng = np.random.default_rng(seed)
+    male, age, shared = rng.random(n) < 0.5, rng.integers(20, 80, n), rng.normal(size=n)
+    ill = rng.random(n) < 0.25 + 0.2 * male
+    cases = pd.DataFrame(
+        {
+            "sign": np.where(rng.random(n) < 0.2 + 0.5 * ill, "yes", "no"),
+            "pain": np.take(["none", "some", "much"], np.digitize(rng.logistic(ill), [0, 1.5])),
+            "bell": 50 + 0.1 * age + 5 * rng.normal(ill),
+            "heavy": 100 + 3 * (1.5 * ill + rng.standard_t(4, n).clip(-9, 9)),
+            "count": (5 + rng.normal(2 * ill, 1.2)).round(),
+            "alt": 30 + 3 * (shared + rng.normal(2 * ill)),
+            "ast": 30 + 3 * (shared + rng.normal(ill)),
+        }
+    ).round(2)
+    cases = cases.mask(rng.random(cases.shape) < 0.1)
+    return cases.assign(age=age, sex=np.where(male, "m", "f"))

@@ -19,7 +19,7 @@ from bnkit.families.prior import DEFAULT_PRIOR
 from bnkit.families.regression import Regression
 from bnkit.files import PathLike
 from bnkit.learning.class_order import class_notes, in_order, require_anchors_hold
-from bnkit.learning.driver import Solution, refine, solve
+from bnkit.learning.driver import RANKED, Solution, refine, solve
 from bnkit.learning.identifiability import Identifiability, identifiability
 from bnkit.learning.newton import Newton
 from bnkit.learning.objective import Objective
@@ -51,6 +51,8 @@ from bnkit.tables.weights import Weights
 DEFAULT_RESTARTS = 40
 MAX_RESTARTS = 10_000
 _START_CELLS = 2**23  # in all starts together; a large network has fewer by default
+_SCOUTED = 0.25  # of a large table's pilot, on which the starts are first tried
+_FEWEST_SCOUTS = 24  # starts, of which a third can still show agreement
 _ENDLESS = 1e5  # an odds ratio that only a cell without cases gives
 
 Bar = Callable[[str, int], AbstractContextManager[Progress | None]]
@@ -159,7 +161,10 @@ def learn(
     # Where nothing is hidden, EM itself arrives in a few steps.
     later_rows = (objective.n_rows + n * pilot.n_rows) * (large and hidden)
     with bar("Starts", len(starts)) as progress:
-        solution = solve(pilot, starts, progress=progress)
+        if large and len(starts) >= _FEWEST_SCOUTS:
+            solution = _scouted(prepared.pilot(for_pilot, _SCOUTED), pilot, starts, progress)
+        else:
+            solution = solve(pilot, starts, progress=progress)
         best, newton = solution.best, None
         if large:
             start = in_order(layout, pilot.settled(best.point))
@@ -217,6 +222,21 @@ def learn(
         optimum = copy(optimum)
     shared = on_own_axes(model, lone)
     return Fit(shared, summary, identity, solution.reached, traces, notes, optimum)
+
+
+def _scouted(
+    sample: Objective, pilot: Objective, starts: np.ndarray, progress: Progress | None
+) -> Solution:
+    """Take the starts roughly on a smaller sample, and solve the pilot from the best third.
+
+    Unless most of those agree, the problem is hard, and every start is taken on the pilot.
+    """
+    rough = sorted(refine(sample, starts, RANKED, progress=progress), key=lambda r: -r.objective)
+    points, kept = pilot.loosened(np.array([run.point for run in rough]), 1e-4), len(starts) // 3
+    solution = solve(pilot, points[:kept])
+    if 2 * solution.reached <= kept:
+        return solve(pilot, starts)
+    return Solution([*solution.runs, *refine(pilot, points[kept:], RANKED._replace(cycles=0))])
 
 
 def _continued(objective: Objective, point: np.ndarray, newton: Newton | None) -> Run:

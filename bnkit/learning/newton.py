@@ -21,6 +21,7 @@ _MOST_VALUES = 1000  # that are free; each takes a step on the sample
 _STEPS_SAVED = 20  # of EM, for the fit and for each replicate
 _SLOWEST = 0.99  # EM's rate, past which a direction is too flat for a sample to measure
 _STEP = 1e-6  # in a finite difference
+_STEEPEST = 100  # a derivative that only a jump gives
 _LEAST_KEPT = 0.3  # of a chance's root in one move, since EM is slow to leave zero
 _MOST_PASSES = 15
 # The last gain in the objective, at a million rows; fewer can afford to go on. A gain of 0.5 is a
@@ -51,9 +52,12 @@ class Newton:
         points = plain._moved(centre, _STEP * np.eye(len(free) + 1, len(free)))
         roots = plain._roots(stepped(sample, points))
         rates = (roots[:-1] - roots[-1]) / _STEP
-        if not np.isfinite(rates).all() or np.abs(np.linalg.eigvals(rates)).max() > _SLOWEST:
+        # A value that a step hands back as it was, or that jumps, is left to EM.
+        smooth = (abs(rates.diagonal() - 1) > 100 * _STEP) & (abs(rates).max(axis=0) < _STEEPEST)
+        rates = rates[np.ix_(smooth, smooth)]
+        if not smooth.any() or abs(np.linalg.eigvals(rates)).max() > _SLOWEST:
             return None
-        return replace(plain, gains=np.linalg.inv(plain.gains - rates))
+        return cls(sample, centre, free[smooth], np.linalg.inv(np.eye(len(rates)) - rates))
 
     def climb(self, objective: Objective, point: np.ndarray) -> Run:
         """To the optimum of all the rows. Where a move fails, EM goes on from the best so far."""

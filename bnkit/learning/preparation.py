@@ -1,5 +1,6 @@
 """All of a fit that comes before EM: cut the scores, encode the cases and check them."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -73,11 +74,14 @@ class Prepared:
     def recorded(self) -> list[int]:
         return np.flatnonzero(self.tally.recorded).tolist()
 
-    def pilot(self, rng: np.random.Generator) -> Objective:
-        """The objective itself, or for a large table that of a random sample of its cases."""
+    def pilot(self, rng: np.random.Generator, share: float = 1) -> Objective:
+        """The objective itself, or for a large table that of a random sample of its cases.
+
+        The sample has this `share` of its usual size.
+        """
         if self.draw is None:
             return self.objective
-        sample = self.draw(np.sort(rng.random(PILOT_ROWS)) * self.tally.weight)
+        sample = self.draw(np.sort(rng.random(math.ceil(share * PILOT_ROWS))) * self.tally.weight)
         return lay_out(self.layout, self.objective.prior, sample)[0]
 
     def notes(self) -> Iterator[str]:

@@ -2,16 +2,18 @@
 
 import os
 import signal
+from itertools import count
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
 
 import bnkit
+from bnkit.engine.parallel import using
 from bnkit.learning import partitions, preparation
-from bnkit.learning.blocks import Blocks
-from tests.builders import parse, scored, two_populations
+from tests.builders import EVERY_FAMILY, every_family, parse, scored, two_populations
 
 distributed = pytest.importorskip("distributed", reason="needs the extra 'cluster'")
 pytest.importorskip("pyarrow", reason="needs the extra 'cluster'")
@@ -49,28 +51,6 @@ def test_a_small_dask_frame_is_fitted_as_a_whole(client):
         assert (fit.network.table_sets == expected).all()
 
 
-def test_counts_are_summed_over_partitions_even_if_a_worker_dies(client, monkeypatch):
-    cases = two_populations(5000).sample(frac=1, random_state=0, ignore_index=True)
-    cases = cases.assign(age=np.arange(5000) % 7).mask(np.arange(15_000).reshape(-1, 3) % 17 == 0)
-    monkeypatch.setattr(partitions, "GATHERED_ROWS", 1000)
-    monkeypatch.setattr(preparation, "PILOT_ROWS", 1000)
-    network, counts, passes = scored("{adjust: [age]}"), Blocks.expect, []
-
-    def count_and_kill(self, tables, weights):
-        passes.append(tables)
-        if len(passes) == 3:
-            holder = client.who_has(self.laid_out[:1])[self.laid_out[0].key][0]
-            os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
-        return counts(self, tables, weights)
-
-    monkeypatch.setattr(partitions._Partitions, "expect", count_and_kill)
-    fit = bnkit.fit(network, dataframe.from_pandas(cases, 4), cluster=client)
-    alone = bnkit.fit(network, cases)
-    assert len(passes) > 3
-    assert (fit.log_likelihood, fit.rows) == (approx(alone.log_likelihood, abs=1e-4), alone.rows)
-    assert_allclose(fit.network.table_sets, alone.network.table_sets, atol=1e-4)
-
-
 def test_partitions_are_cut_as_the_whole_table_is(client, monkeypatch):
     cases = two_populations(2000).round()
     cases["time"] = cases["time"].astype(str).where(np.arange(2000) % 400 > 0, ">900")
@@ -96,3 +76,68 @@ def test_a_logistic_node_without_covariates_is_fitted_to_a_large_dask_frame(clie
     monkeypatch.setattr(partitions, "GATHERED_ROWS", 1000)
     spread = bnkit.fit(network, dataframe.from_pandas(cases, 3), replicates=0, cluster=client)
     assert_allclose(spread.network.points, bnkit.fit(network, cases, replicates=0).network.points)
+
+
+def killing(client, monkeypatch, method, calls):
+    """Kill the busiest worker just after each of these calls of a method. Gives those killed."""
+    original, made, killed = getattr(client, method), count(1), []
+
+    def call_and_kill(*arguments, **options):
+        futures = original(*arguments, **options)
+        if next(made) in calls:
+            client.wait_for_workers(2)
+            held = client.has_what()
+            killed.append(client.run(os.getpid)[max(held, key=lambda worker: len(held[worker]))])
+            os.kill(killed[-1], signal.SIGKILL)
+        return futures
+
+    monkeypatch.setattr(client, method, call_and_kill)
+    return killed
+
+
+def test_every_family_is_fitted_on_partitions_as_here_while_workers_die(client, monkeypatch):
+    network, cases = parse(EVERY_FAMILY), every_family(4000)
+    monkeypatch.setattr(partitions, "GATHERED_ROWS", 1000)
+    monkeypatch.setattr(preparation, "PILOT_ROWS", 1500)
+    options = {"restarts": 2, "replicates": 10}
+    alone = bnkit.fit(network, cases, **options)
+    killed = killing(client, monkeypatch, "map", (6, 24))  # while scales are found, and in EM
+    fit = bnkit.fit(network, dataframe.from_pandas(cases, 3), cluster=client, **options)
+    assert len(set(killed)) == 2
+    assert {scale.tails for scale in fit.network.continuous.values()} >= {4, np.inf}
+    assert_allclose(fit.network.points, alone.network.points, atol=1e-6)
+    assert fit.max_log_likelihood == approx(alone.max_log_likelihood, abs=1e-4)
+    assert fit.notes == alone.notes
+    assert fit.network.fitted.origin.checksums == alone.network.fitted.origin.checksums
+
+
+def test_regressions_on_covariates_are_unchanged_by_a_dead_worker(client, monkeypatch):
+    text = EVERY_FAMILY.replace("logistic: {}", "logistic: {covariates: [age]}")
+    network = parse(text.replace("ordinal: {}", "ordinal: {covariates: [age]}"))
+    cases, options = every_family(600), {"restarts": 4, "replicates": 4}
+    killed = killing(client, monkeypatch, "submit", (2,))
+    fit = bnkit.fit(network, dataframe.from_pandas(cases, 3), cluster=client, **options)
+    assert killed
+    assert (fit.network.points == bnkit.fit(network, cases, **options).network.points).all()
+
+
+@pytest.mark.parametrize("group", ["states: [usual, rare]", "latent: 2"])
+def test_partitions_withhold_the_scores_of_two_patients(client, monkeypatch, group):
+    times = np.r_[900, np.random.default_rng(0).normal(50, 5, 1998).round(1), 905]
+    cases = pd.DataFrame({"time": times, "group": np.where(times > 500, "rare", "usual")})
+    score = "score: {range: [0, 1000]}, normal: {axis: raw, tails: normal}, parents: [group]"
+    network = parse(f"nodes:\n  group: {{{group}}}\n  time: {{{score}}}")
+    monkeypatch.setattr(partitions, "GATHERED_ROWS", 1000)
+    fit = bnkit.fit(network, dataframe.from_pandas(cases, 2), replicates=0, cluster=client)
+    assert any("Fewer than three cases" in note for note in fit.notes)
+    assert fit.parameters().query("parameter == 'mean'")["estimate"].max() < 100
+
+
+def test_a_patient_in_two_partitions_counts_once(client, monkeypatch):
+    cases = two_populations(1500).assign(mrn=[f"P{n}" for n in range(1500)])
+    monkeypatch.setattr(partitions, "GATHERED_ROWS", 1000)
+    for copies, kept_apart in (0, True), (500, False):
+        table = dataframe.from_pandas(pd.concat([cases, cases[:copies]], ignore_index=True), 4)
+        with using(client):
+            assert bool(partitions.read_partitions(scored(), table, None)) == kept_apart
+        assert bnkit.fit(scored(), table, replicates=0, cluster=client).rows == 1500

@@ -254,3 +254,10 @@ def test_damaged_text_gives_a_table_or_a_clear_error(saved, either_parser):
             assert "cases.csv" in str(error)
             assert error.__cause__ is None
     assert read > 10
+
+
+@pytest.mark.parametrize("late", ["1234567", "12345678", "007", "é" * 4, "x" * 40])
+def test_a_late_cell_is_kept_whole_however_short_the_early_ones(saved, monkeypatch, late):
+    monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 100)
+    rows = [["1", "negative"], ["2", "negativity"]] * 40 + [[late, late]]
+    assert rows_of(read_table(saved("a,b\n" + "\n".join(map(",".join, rows))))) == rows
