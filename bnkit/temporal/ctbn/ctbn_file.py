@@ -18,6 +18,7 @@ from bnkit.temporal.ctbn.findings import read_findings
 from bnkit.temporal.ctbn.model import ContinuousNetwork, fingerprint
 from bnkit.temporal.ctbn.process import AUTO, Process, tick_order
 from bnkit.temporal.ctbn.reach import Reach
+from bnkit.temporal.ctbn.trend import Trend
 from bnkit.temporal.definition import (
     CLOCK_FIELDS,
     FILE_KEYS,
@@ -38,7 +39,16 @@ MAX_PIECES = 100
 
 _ALONE_KEYS = ("covariates", "pieces", "confirmed")  # for a network of one node
 _RATE_KEYS = ("rates", "additive", "exact", *_ALONE_KEYS)
-_FITTED_KEYS = (*CLOCK_FIELDS, "nodes", "entry", "reach", "replicates", "findings", "items")
+_FITTED_KEYS = (
+    *CLOCK_FIELDS,
+    "nodes",
+    "entry",
+    "reach",
+    "trend",
+    "replicates",
+    "findings",
+    "items",
+)
 _STORED_KEYS = (
     "definition",
     "initial",
@@ -105,7 +115,7 @@ def _fitted(network: ContinuousNetwork, item: Item) -> ContinuousNetwork:
     items, findings = network.items, network.findings
     stored = entries["nodes"].mapping(items.numbers, items.numbers)
     processes = tuple(_with_fit(process, stored[process.name]) for process in network.processes)
-    return replace(
+    network = replace(
         network,
         items=items.with_fit(read_fitted(entries["items"], items)),
         clock=read_clock(item),
@@ -117,6 +127,25 @@ def _fitted(network: ContinuousNetwork, item: Item) -> ContinuousNetwork:
             entries.get("replicates"), sum(len(p.packed()) for p in processes)
         ),
     )
+    return (
+        replace(network, trend=_trend(entries["trend"], network)) if "trend" in entries else network
+    )
+
+
+def _trend(item: Item, network: ContinuousNetwork) -> Trend:
+    entries = item.mapping(("centres", "slopes", "replicates"), ("centres", "slopes"))
+    centres, slopes = (np.array(entries[key].numbers()) for key in ("centres", "slopes"))
+    process, reach = network.processes[0], network.reach
+    others = read_replicates(entries.get("replicates"), max(len(slopes), 1))
+    if not (
+        len(centres) == len(slopes) == process.allowed.sum()
+        and np.isfinite([centres, slopes]).all()
+        and len(others) == len(network.replicates)
+        and reach
+        and reach.first < reach.start_of_trend(process.cuts) <= reach.last
+    ):
+        raise item.error(f"this trend is damaged. {REFIT}")
+    return Trend(centres, np.vstack([slopes, others]))
 
 
 def _reach(item: Item) -> Reach:

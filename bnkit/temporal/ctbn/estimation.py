@@ -12,15 +12,17 @@ import pandas as pd
 from bnkit.errors import DataError, listing
 from bnkit.learning.fit import Settings
 from bnkit.network.model import Summary
+from bnkit.stats import interval
 from bnkit.tables.display import Grid, Section
 from bnkit.tables.reading import Cases
 from bnkit.temporal.ctbn.joint import require_joint
 from bnkit.temporal.ctbn.model import ContinuousNetwork
 from bnkit.temporal.ctbn.parameters import Parameters
-from bnkit.temporal.ctbn.pieces import chosen_pieces
+from bnkit.temporal.ctbn.pieces import Optimum, chosen_pieces
 from bnkit.temporal.ctbn.process import AUTO
 from bnkit.temporal.ctbn.reach import Reach
 from bnkit.temporal.ctbn.studies import HiddenStudy, RecordedStudy, all_dated
+from bnkit.temporal.ctbn.trend import Lines
 from bnkit.temporal.maximum_likelihood import Top
 from bnkit.temporal.model import with_summary
 from bnkit.temporal.prevalence import misfit
@@ -61,6 +63,23 @@ class RatesFit(Fit[ContinuousNetwork]):
         """
         return self.parameters.hazard_ratios(self.top, self.level if level is None else level)
 
+    def trends(self) -> pd.DataFrame:
+        """What one unit of time multiplies each rate by, in and past the last piece.
+
+        Returns:
+            The columns `from`, `to`, `estimate`, `low` and `high`; no rows if the visits show
+            no change with time, or if the pieces were given.
+        """
+        process, rows = self.model.processes[0], []
+        if self.model.trend:
+            factors = np.exp(self.model.trend.slopes)
+            ends = np.full((2, factors.shape[1]), np.nan)
+            if len(factors) > 1:
+                ends = interval(factors[1:].T, self.level)
+            changes = np.array(process.states, object)[np.argwhere(process.allowed)]
+            rows = list(zip(*changes.T, factors[0], *ends, strict=True))
+        return pd.DataFrame(rows, columns=["from", "to", "estimate", "low", "high"])
+
     def findings(self) -> pd.DataFrame:
         """What hidden stages show: each finding's chances, or each score's centre and spread."""
         return self.model.findings_frame(self.level)
@@ -89,6 +108,13 @@ class RatesFit(Fit[ContinuousNetwork]):
             names = {"value": kind, "given": self.model.clock.label if process.cuts else "given"}
             shown = frame.drop(columns=unused).rename(columns=names).map(_four_digits)
             yield Grid.of(shown, (per if kind == "rate" else "Probabilities at a tick") + intervals)
+        if self.model.trend and self.model.reach:
+            start = self.model.reach.start_of_trend(process.cuts)
+            yield Grid.of(
+                self.trends().map(_four_digits),
+                f"In forecasts past {start:.10g}, what each {self.model.clock.per} multiplies a "
+                f"rate by{intervals}",
+            )
         if process.covariates:
             firsts = [f"{own.name}={own.levels[0]}" for own in process.covariates if own.levels]
             against = f", against {listing(firsts)}" if firsts else ""
@@ -104,6 +130,7 @@ class RatesFit(Fit[ContinuousNetwork]):
             "minus_2_log_likelihood": -2 * self.log_likelihood,
             "level": self.level,
             "pieces": self.pieces,
+            "trends": self.trends().to_dict("records"),
             "hazard_ratios": self.hazard_ratios().to_dict("records"),
             "findings": self.findings().to_dict("records"),
         }
@@ -140,15 +167,15 @@ def fit_visits(network: ContinuousNetwork, visits: Visits, settings: Settings) -
         if network.findings
         else RecordedStudy(network, visits)
     )
-    best = study.optimum(network.processes[0].cuts)
+    best, reach, lines = study.optimum(network.processes[0].cuts), Reach.of(visits), None
     if network.processes[0].pieces == AUTO:
-        best, said = chosen_pieces(study, best, study.n_gaps)
+        best, lines, said = _over_time(study, best, reach)
         remarks += said
     default = min(DEFAULT_REPLICATES, max(_STORED_NUMBERS // max(len(best.point), 1), 20))
     top, model = study.model(
         best, default if settings.replicates is None else settings.replicates, rng
     )
-    if model.processes[0].cuts:
+    if best.cuts or lines:
         model = replace(model, entry=float(f"{visits.origins.mean():.4g}"))
     summary = Summary(
         len(visits),
@@ -157,7 +184,9 @@ def fit_visits(network: ContinuousNetwork, visits: Visits, settings: Settings) -
         top.converged,
         settings.prior * bool(network.findings),
     )
-    model = replace(model, clock=visits.clock, reach=Reach.of(visits))
+    model = replace(model, clock=visits.clock, reach=reach)
+    if lines:
+        model = replace(model, trend=lines.drawn(len(model.replicates), rng))
     fit = RatesFit(model, summary, visits, best.parameters, top)
     doubts = [*_doubts(fit), *best.notes]
     if len(model.processes) == 1:
@@ -167,6 +196,18 @@ def fit_visits(network: ContinuousNetwork, visits: Visits, settings: Settings) -
     stored = with_summary(model.items, replace(summary, notes=tuple(doubts)))
     summary = replace(summary, notes=(*remarks, *_zeros(fit), *doubts))
     return replace(fit, model=replace(fit.model, items=stored), summary=summary)
+
+
+def _over_time(
+    study: RecordedStudy | HiddenStudy, constant: Optimum, reach: Reach
+) -> tuple[Optimum, Lines | None, list[str]]:
+    """The pieces that the visits ask for, and the trend that forecasts follow after them."""
+    lines = Lines.of(study, constant, reach)
+    margins = lines.margins(study.n_gaps) if lines else np.zeros(1)
+    best, said = chosen_pieces(study, constant, study.n_gaps, margins.sum())
+    if best.cuts:
+        return best, Lines.of(study, best, reach), said
+    return best, lines if margins.max() > 0 else None, said
 
 
 def _with_covariates(

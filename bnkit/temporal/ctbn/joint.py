@@ -74,6 +74,7 @@ class Swept(NamedTuple):
     smoothed: np.ndarray
     changes: np.ndarray  # (regimes, cells): how many are expected, given the visits
     predicted: np.ndarray  # and how many the rates bring about in the time at risk
+    exposures: np.ndarray  # that time, multiplied as the covariates multiply the rate
 
 
 class Joint:
@@ -131,7 +132,7 @@ class Joint:
         gradients = self._gradients(
             events, rates, (run.rises - run.falls)[:, :-1], factors, flat[:, :-1]
         )
-        counts = run.rises * flat, run.falls * flat
+        counts = run.rises * flat, run.falls * flat, run.falls[:, :-1] * factors
         return Swept(
             run.chances, run.log_likelihood, gradients, run.filtered, run.smoothed, *counts
         )

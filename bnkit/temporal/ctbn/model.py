@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ from bnkit.temporal.ctbn.process import AUTO, Process, Rates
 from bnkit.temporal.ctbn.reach import Reach
 from bnkit.temporal.ctbn.simulation import simulate_rows
 from bnkit.temporal.ctbn.timeline import Timeline, recorded
+from bnkit.temporal.ctbn.trend import Trend
 from bnkit.temporal.definition import clock_data, in_newest_format
 from bnkit.temporal.follow_up import Record
 from bnkit.temporal.model import (
@@ -68,6 +69,17 @@ class ContinuousNetwork(Model):
     entry: float = 0  # the mean time of the fitted first visits, if the rates change with time
     replicates: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # of all `packed`
     reach: Reach | None = None
+    trend: Trend | None = None
+
+    @cached_property
+    def _trending(self) -> tuple[Process, ...]:
+        """The processes that forecasts and simulations follow, under the main fit."""
+        return self._with_trend(self.processes, 0)
+
+    def _with_trend(self, processes: tuple[Process, ...], number: int) -> tuple[Process, ...]:
+        if not (self.trend and self.reach):
+            return processes
+        return (self.trend.applied(processes[0], self.reach, number),)
 
     @property
     def extra_columns(self) -> list[str]:
@@ -180,7 +192,7 @@ class ContinuousNetwork(Model):
             self.processes,
             *(tuple(map(Process.unpacked, self.processes, row)) for row in rows),
         ]
-        for number, processes in enumerate(sets):
+        for number, processes in enumerate(map(self._with_trend, sets, count())):
             own, divisor = events, 0.0
             if self.findings:
                 if number % _SETS == 0:
@@ -193,7 +205,7 @@ class ContinuousNetwork(Model):
     def _smoothed(self, visits: Visits, timeline: Timeline) -> tuple[Events, Swept]:
         """The visits under the main fit. Hidden stages count the first visit's evidence too."""
         [(events, rates, initial, divisor)] = self._pasts(
-            visits, timeline, joint := Joint(self.processes)
+            visits, timeline, joint := Joint(self._trending)
         )
         swept = joint.sweep(events, rates, initial, keep=True)
         firsts = log(swept.chances[events.starts[:-1]]).sum() if self.findings else 0
@@ -206,11 +218,11 @@ class ContinuousNetwork(Model):
 
     def _course(self, visits: Visits, horizon: float | None, together: Conditions) -> Course:
         summary = self.items.fitted and self.items.fitted.summary
-        free, timeline = Joint(self.processes, watched=False), self.timeline(visits)
+        free, timeline = Joint(self._trending, watched=False), self.timeline(visits)
         events, past = self._smoothed(visits, timeline)
         refuse_impossible(visits, events, past.chances)
         coming = timeline.ahead(offsets := self.ahead(horizon)).events(free)
-        future = free.forward([coming], [Rates.of(self.processes)], past.filtered[-1])[1][0]
+        future = free.forward([coming], [Rates.of(self._trending)], past.filtered[-1])[1][0]
         filtered, smoothed = (
             np.vstack([beliefs[events.visits], future[coming.visits[1:]]])
             for beliefs in (past.filtered, past.smoothed)
@@ -245,7 +257,7 @@ class ContinuousNetwork(Model):
                         f"{name} lies outside the fitted {low:g} to {high:g}. Check the value.",
                     )
         if self.reach:
-            yield from self.reach.doubts(visits, horizon, bool(process.cuts))
+            yield from self.reach.doubts(visits, horizon, bool(process.cuts), bool(self.trend))
 
     @contextmanager
     def _checking_covariates(self, visits: Visits) -> Iterator[None]:
@@ -270,8 +282,8 @@ class ContinuousNetwork(Model):
             return self._outlook(visits, offsets, replicated)
 
     def _outlook(self, visits: Visits, offsets: np.ndarray, replicated: bool) -> Outlook:
-        free, timeline = Joint(self.processes, watched=False), self.timeline(visits)
-        coming, joint, found = timeline.ahead(offsets).events(free), Joint(self.processes), []
+        free, timeline = Joint(self._trending, watched=False), self.timeline(visits)
+        coming, joint, found = timeline.ahead(offsets).events(free), Joint(self._trending), []
         at, pasts = (
             coming.visits.reshape(visits.n_subjects, -1),
             self._pasts(visits, timeline, joint, replicated),
@@ -311,7 +323,7 @@ class ContinuousNetwork(Model):
             each.name: each.draw(n, rng) for each in self.processes[0].covariates if each.means
         }
         terms = np.hstack([np.empty((n, 0)), *(own for _, own in drawn.values())])
-        owners, times, levels = simulate_rows(self.processes, terms, times, self.entry, rng)
+        owners, times, levels = simulate_rows(self._trending, terms, times, self.entry, rng)
         frame = self.long_table(owners, self.entry + times, levels.clip(0), rng)
         for node, own in zip(self.items.nodes, levels, strict=True):
             frame[node.heading] = frame[node.heading].mask(own < 0)
@@ -350,6 +362,7 @@ class ContinuousNetwork(Model):
             "nodes": {process.name: _process_data(process) for process in self.processes},
             "entry": self.entry,
             "reach": self.reach and self.reach._asdict(),
+            "trend": self.trend and _trend_data(self.trend),
             "replicates": packed(self.replicates),
             "findings": self.findings and fitted_data(self.findings),
             "items": fitted_data(self.items),
@@ -363,6 +376,11 @@ class ContinuousNetwork(Model):
 def refuse_impossible(visits: Visits, events: Events, chances: np.ndarray) -> None:
     if not chances.all():
         raise impossible(visits.table.where(events.rows[chances == 0].min()))
+
+
+def _trend_data(trend: Trend) -> dict[str, Any]:
+    data = {"centres": trend.centres.tolist(), "slopes": trend.slopes[0].tolist()}
+    return data | ({"replicates": packed(trend.slopes[1:])} if len(trend.slopes) > 1 else {})
 
 
 def _process_data(process: Process) -> dict[str, Any]:

@@ -41,15 +41,18 @@ class Study(Protocol):
 
     def optimum(self, cuts: tuple[float, ...], constant: Optimum | None = None) -> Optimum: ...
 
-    def swept(self, constant: Optimum, cuts: tuple[float, ...]) -> tuple[Events, Swept]:
-        """The E-step under constant rates, with its counts kept apart by these cuts."""
+    def swept(self, fit: Optimum, cuts: tuple[float, ...]) -> tuple[Events, Swept]:
+        """The E-step under a fit, with its counts kept apart by these cuts."""
 
 
-def chosen_pieces(study: Study, constant: Optimum, n_gaps: int) -> tuple[Optimum, list[str]]:
+def chosen_pieces(
+    study: Study, constant: Optimum, n_gaps: int, by_trend: float
+) -> tuple[Optimum, list[str]]:
     """Fit more and more pieces, for as long as AIC falls.
 
-    Constant rates stand unless BIC prefers some pieces to them, since they are easier to read
-    and to extend. Once they have fallen, AIC picks the number that should forecast best.
+    Constant rates stand unless BIC prefers to them some pieces, or a trend (by the margin
+    `by_trend`), since they are easier to read. Once they have fallen, AIC picks the number that
+    should forecast best.
     """
 
     tried = [best := constant]
@@ -62,12 +65,12 @@ def chosen_pieces(study: Study, constant: Optimum, n_gaps: int) -> tuple[Optimum
         bic(fit.log_likelihood, fit.n_parameters + _CUT_COST * len(fit.cuts), n_gaps)
         for fit in tried
     ]
-    if min(scores) == scores[0]:
+    if (margin := max(scores[0] - min(scores), by_trend)) <= 0 or not best.cuts:
         return constant, []
     return best, [
-        f"The visits reject constant rates, by {scores[0] - min(scores):,.0f} in BIC, so the rates "
-        f"change at {listing([f'{cut:.10g}' for cut in best.cuts], most=12)}. The last go on for "
-        "ever. For constant rates, ask for 1 piece."
+        f"The visits reject constant rates, by {margin:,.0f} in BIC, so the rates "
+        f"change at {listing([f'{cut:.10g}' for cut in best.cuts], most=12)}. From then on "
+        "forecasts follow each rate's trend. For constant rates, ask for 1 piece."
     ]
 
 

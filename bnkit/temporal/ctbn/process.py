@@ -126,10 +126,12 @@ class Process:
         return np.empty((0, *self.allowed.shape)) if self.effects is None else self.effects
 
     def in_pieces(self, cuts: tuple[float, ...]) -> Process:
-        """The same process, whose constant rates may now change at these times."""
+        """The same process, whose rates may now change at these times, which include its own."""
         if self.values is None or cuts == self.cuts:
             return replace(self, cuts=cuts)
-        return replace(self, cuts=cuts, values=self.values.repeat(len(cuts) + 1, axis=0))
+        return replace(
+            self, cuts=cuts, values=self.values[np.searchsorted(self.cuts, [*cuts, np.inf])]
+        )
 
     def packed(self) -> np.ndarray:
         """Its initial chances, values and effects as one vector."""

@@ -28,15 +28,26 @@ class Reach(NamedTuple):
         digits = 2 - int(np.floor(np.log10(lengths.max())))
         return cls(*(round(float(x), digits) for x in (first, last, np.sort(lengths)[-1 - place])))
 
-    def doubts(self, visits: Visits, horizon: float, in_pieces: bool) -> Iterator[Doubt]:
+    def start_of_trend(self, cuts: tuple[float, ...]) -> float:
+        """A trend takes over the last piece. Constant rates hold for as long as they were seen."""
+        return cuts[-1] if cuts else self.last
+
+    def doubts(
+        self, visits: Visits, horizon: float, in_pieces: bool, trending: bool
+    ) -> Iterator[Doubt]:
         """Constant rates hold at any time for as long as was seen; pieces only where they were."""
         now, label = visits.clock_times[visits.starts[1:] - 1], visits.clock.label
         slack = _ROUNDING * self.longest
+        beyond = (
+            "the rates keep to their trends from there: this extrapolates. The interval does not "
+            "allow for a change of trend."
+            if trending
+            else "the last rates are carried on from there: this extrapolates. If risks go on "
+            "rising, as with age, they are understated, and the interval does not allow for it."
+        )
         yield (
-            now + horizon * in_pieces > self.last + slack,
-            f"The fitted visits thin out at {self.last:.10g} ({label}), and the last rates are "
-            "carried on from there: this extrapolates. If risks go on rising, as with age, they "
-            "are understated, and the interval does not allow for it.",
+            now + horizon * (in_pieces or trending) > self.last + slack,
+            f"The fitted visits thin out at {self.last:.10g} ({label}), and {beyond}",
         )
         if in_pieces:
             yield (
@@ -44,7 +55,7 @@ class Reach(NamedTuple):
                 f"The fitted visits begin at about {self.first:.10g} ({label}), and the first "
                 "rates are carried back from there: this extrapolates.",
             )
-        else:
+        elif not trending:
             yield (
                 np.full(len(now), horizon > self.longest + slack),
                 f"Few fitted subjects were followed for over {self.longest:.10g} ({label}), and "

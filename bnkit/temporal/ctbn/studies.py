@@ -64,8 +64,8 @@ class RecordedStudy:
         value = parameters.evaluate(point, likelihood)[0]
         return Optimum(parameters, point, value, parameters.n_parameters, likelihood)
 
-    def swept(self, constant: Optimum, cuts: tuple[float, ...]) -> tuple[Events, Swept]:
-        processes = [constant.parameters.at(constant.point)[0].in_pieces(cuts)]
+    def swept(self, fit: Optimum, cuts: tuple[float, ...]) -> tuple[Events, Swept]:
+        processes = [fit.parameters.at(fit.point)[0].in_pieces(cuts)]
         events = self.timeline.merged(1, cuts).events(joint := Joint(processes))
         return events, joint.sweep(events, Rates.of(processes), initial_of(processes))
 
@@ -190,10 +190,10 @@ class HiddenStudy:
             (*notes, *stages.doubts(point)) if not constant else constant.notes,
         )
 
-    def swept(self, constant: Optimum, cuts: tuple[float, ...]) -> tuple[Events, Swept]:
-        stages, point = constant.problem, constant.point
+    def swept(self, fit: Optimum, cuts: tuple[float, ...]) -> tuple[Events, Swept]:
+        stages, point = fit.problem, fit.point
         assert isinstance(stages, Stages)
-        process = constant.parameters.at(point[stages.rates])[0].in_pieces(cuts)
+        process = fit.parameters.at(point[stages.rates])[0].in_pieces(cuts)
         events = self.timeline.events(joint := Joint([process]))
         events = self.emissions.weigh(events, stages.weighed(point)[2], stages.hidden)[0]
         return events, joint.sweep(events, Rates.of([process]), point[stages.initial])
