@@ -1,11 +1,10 @@
 """Reconstructability analysis beside pyoccam, on pyoccam's two samples, from file to best model."""
 
-import subprocess
-import sys
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from benchmarks.processes import command, less_imports, python_times, rows
 from benchmarks.timing import row, seconds
 from bnkit.screening import ra
 
@@ -13,19 +12,15 @@ SAMPLES = {"dementia": "dementia05.txt", "landslides": "landslides.txt"}
 
 # In a process of its own, since it prints as it goes and keeps its fits between searches.
 PYOCCAM = """
-import sys, time, pyoccam
-start = time.perf_counter()
+import pyoccam
 manager = pyoccam.VBMManager()
-manager.init_from_command_line(["occam", sys.argv[1]])
-manager.generate_search_report(sys.argv[2] + "-up", 7, 3)
-print(time.perf_counter() - start, file=sys.stderr)
+manager.init_from_command_line(["occam", {path!r}])
+manager.generate_search_report("{kind}-up", 7, 3)
 """
 
 
 def pyoccam_seconds(path: Path, kind: str) -> float:
-    command = [sys.executable, "-c", PYOCCAM, str(path), kind]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    return float(done.stderr.split()[-1])
+    return less_imports(PYOCCAM.format(path=str(path), kind=kind), 1)[0]
 
 
 def search(path: Path, kind: str) -> object:
@@ -39,6 +34,16 @@ def checked_search(path: Path, kind: str) -> object:
     return found.p, found.cross_validated
 
 
+def whole_processes(name: str, path: Path, kind: str) -> None:
+    """pyoccam has no shuffles or folds, so the same work is the command without them."""
+    theirs = python_times(PYOCCAM.format(path=str(path), kind=kind))
+    words = "ra", "search", path, "--kind", kind
+    same = python_times(command(*words, "--permutations", 0, "--folds", 0))
+    rows(f"`ra search`, {name}, {kind}, the same work", same, "pyoccam", theirs)
+    default = python_times(command(*words))
+    rows(f"`ra search`, {name}, {kind}, with shuffles and folds", default, "pyoccam", theirs)
+
+
 def main() -> None:
     package = find_spec("pyoccam")
     if not (package and package.origin):
@@ -49,7 +54,9 @@ def main() -> None:
         for kind in ("loopless", "full"):
             ours = seconds(partial(search, path, kind), budget=0.5)
             row(f"{name}, {kind} search", ours, "pyoccam", pyoccam_seconds(path, kind))
-    for kind in ("loopless", "full", "state"):
-        ours = seconds(partial(checked_search, paths["landslides"], kind), warm=False)
-        row(f"landslides, {kind} search with 199 shuffles and 5 folds", ours)
+    whole_processes("dementia", paths["dementia"], "loopless")
+    whole_processes("landslides", paths["landslides"], "loopless")
+    whole_processes("landslides", paths["landslides"], "full")
+    ours = seconds(partial(checked_search, paths["landslides"], "state"), warm=False)
+    row("landslides, state search with 199 shuffles and 5 folds", ours)
     row("dementia, state-based search", seconds(partial(search, paths["dementia"], "state")))

@@ -7,11 +7,18 @@ from importlib.util import find_spec
 import numpy as np
 import pandas as pd
 
+from benchmarks.processes import command, python_times, r_times, rows
 from benchmarks.timing import EXAMPLES, HEADER, r_seconds, reference, row, seconds
 from bnkit import temporal
 
 ITEMS = ["low_mood", "insomnia", "fatigue", "guilt", "anxiety"]
 STARTS = 3
+CAV_TRANSITIONS = ["1-2", "1-4", "2-1", "2-3", "2-4", "3-2", "3-4"]
+MSM_SCRIPT = """
+q <- rbind(c(0, .25, 0, .25), c(.166, 0, .166, .166), c(0, .25, 0, .25), 0)
+visits <- read.csv("{path}")
+print(msm(state ~ years, subject = PTNUM, data = visits, qmatrix = q, deathexact = 4))
+"""
 MSM = """
 q <- rbind(c(0, .25, 0, .25), c(.166, 0, .166, .166), c(0, .25, 0, .25), 0)
 fit <- function() msm(state ~ years, subject = PTNUM, data = cav, qmatrix = q, deathexact = 4)
@@ -58,10 +65,20 @@ def hidden_states(n: int, steps: int) -> None:
 
 def cav() -> None:
     visits = pd.read_csv(reference("methods/data/cav.csv"))
-    transitions = ["1-2", "1-4", "2-1", "2-3", "2-4", "3-2", "3-4"]
     options = {"subject": "PTNUM", "time": "years", "state": "state", "exact": [4], "pieces": 1}
-    ours = seconds(lambda: temporal.fit_rates(visits, transitions=transitions, **options))
+    ours = seconds(lambda: temporal.fit_rates(visits, transitions=CAV_TRANSITIONS, **options))
     row("Rates on cav, with standard errors", ours, "R msm", r_seconds("msm", MSM))
+
+
+def whole_processes() -> None:
+    """The default also looks for changes with time, and draws replicates for forecasts."""
+    path = reference("methods/data/cav.csv")
+    theirs = r_times("msm", MSM_SCRIPT.format(path=path))
+    columns = "--subject", "PTNUM", "--time", "years", "--state", "state", "--exact", 4
+    words = "temporal", "rates", path, *columns, "--transitions", *CAV_TRANSITIONS
+    same = python_times(command(*words, "--pieces", 1, "--replicates", 0))
+    rows("`temporal rates` on cav, the same work", same, "R msm", theirs)
+    rows("`temporal rates` on cav, by default", python_times(command(*words)), "R msm", theirs)
 
 
 def growth(n: int) -> None:
@@ -78,6 +95,7 @@ def main() -> None:
     hidden_states(300, 9)
     hidden_states(5, 4000)
     cav()
+    whole_processes()
     for n in (10_000, 100_000, 1_000_000):
         growth(n)
 

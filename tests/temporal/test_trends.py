@@ -98,5 +98,6 @@ def test_pieces_that_were_given_stay_level():
 def test_a_steady_rise_rejects_constant_rates_in_a_small_cohort():
     fit = fitted("rising", 1000)
     assert fit.pieces
-    _, low, high = risk(fit.model, 80, 10)
-    assert low < true_risk("rising", 80, 10) < high
+    truth, constant = true_risk("rising", 80, 10), fitted("rising", 1000, pieces=1).model
+    errors = [abs(risk(model, 80, 10)[0] - truth) for model in (fit.model, constant)]
+    assert errors[0] < errors[1] / 2

@@ -97,13 +97,27 @@ class Sample:
 
 def group_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's group of equal rows, and each group's first row. codes: (columns, rows), ≥ -1."""
+    order, opens = sort_rows(codes)
+    group = np.empty(len(order), np.intp)
+    group[order] = opens.cumsum() - 1
+    return group, order[opens]
+
+
+def sort_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' stable order, and in that order whether each differs from the one before."""
     key, span = np.zeros(codes.shape[1], np.int64), 1
     for column, size in zip(codes, (codes.max(axis=1, initial=0) + 2).tolist(), strict=True):
         if span * size >= 2**62:
             key, span = np.unique(key, return_inverse=True)[1], len(key)
-        key, span = key * size + column, span * size
-    _, first, group = np.unique(key, return_index=True, return_inverse=True)
-    return group, first
+        key *= size
+        key += column
+        span *= size
+    if span <= 2**15:  # NumPy sorts short integers in linear time
+        key = key.astype(np.int16)
+    order, opens = key.argsort(kind="stable"), np.ones(len(key), bool)
+    key = key[order]
+    np.not_equal(key[1:], key[:-1], out=opens[1:])
+    return order, opens
 
 
 def total_by(group: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 from bnkit import stats
 from bnkit.errors import DataError, LimitError, suggest
 from bnkit.screening.ra import newton
-from bnkit.screening.ra.contingency import Sample, group_rows, total_by
+from bnkit.screening.ra.contingency import Sample, sort_rows
 from bnkit.screening.ra.directed import Conditional, log_ratio
 from bnkit.screening.ra.loglinear import LogLinear, Packed, pack
 from bnkit.screening.ra.neutral import Neutral, has_loops, laid_out
@@ -80,7 +80,8 @@ class Lattice(ABC):
         """Every extension by one step.
 
         `leaders` holds half of the best ΔBIC values so far at this level, in rising order. A
-        lattice may keep it up to date, and give a gain of -inf to a step that falls short of it.
+        lattice may keep it up to date, and leave out or give a gain of -inf to a step that falls
+        short of it.
         """
 
     def _gains(
@@ -95,17 +96,26 @@ class Lattice(ABC):
 class Loopless(Lattice):
     """Add one predictor to the single relation."""
 
+    @cached_property
+    def _independent(self) -> float:
+        totals = self.sample.counts.sum(axis=0)
+        return log_ratio(totals, totals, self.sample.n)
+
     def steps(self, parent: Node, leaders: np.ndarray) -> Steps:
         sample, sizes, used = self.sample, self.sample.sizes, variables_of(parent.model)[:-1]
-        group = group_rows(sample.codes[used])[0]
-        order, counts = group.argsort(kind="stable"), total_by(group, sample.counts)
+        order, opens = sort_rows(sample.codes[used])
         free = [variable for variable in range(len(sample.codes)) if variable not in used]
-        codes, counted = sample.codes[free].take(order, axis=1), sample.counts[order]
-        heights = newton.refine(codes, np.array(sizes)[free], counted, group[order])
-        gains = 2 * (heights - log_ratio(counts, counts, counts.sum(axis=1, keepdims=True)))
+        codes, counts = sample.codes[free].take(order, axis=1), sample.counts.take(order, axis=0)
+        heights = newton.refine(codes, np.array(sizes)[free], counts, opens.cumsum())
+        gains = 2 * (heights - self._independent) - parent.lr
         cells = prod(sizes[variable] for variable in used) * (sizes[-1] - 1)
-        relations = [whole([*used, variable, len(sample.codes)]) for variable in free]
-        return relations, [cells * (sizes[variable] - 1) for variable in free], gains
+        df = [cells * (sizes[variable] - 1) for variable in free]
+        # One parent's steps all lead to different models, so only its best few can be kept.
+        scores = gains - np.array(df, float) * log(sample.n)
+        least = min(sorted(scores.tolist())[-len(leaders) :], default=0) - newton.MARGIN
+        best = (scores >= least).nonzero()[0].tolist()
+        relations = [whole([*used, free[place], len(sample.codes)]) for place in best]
+        return relations, [df[place] for place in best], gains[best]
 
 
 class Full(Lattice):

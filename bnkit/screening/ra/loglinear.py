@@ -14,6 +14,7 @@ _STILL = 1e-7  # and so is a move this small in a logit
 
 # Effects as the kernels take them: predictors' states, and ranges of outcome columns.
 Packed = tuple[np.ndarray, np.ndarray]
+_NO_EFFECT = np.full((1, 1, 2), -1, np.int64), np.zeros((1, 2), np.int64)
 
 
 def pack(effects: Sequence[Relation], sample: Sample) -> Packed:
@@ -37,7 +38,8 @@ class LogLinear:
         require_parameters(sum(counts))
         self._sample, self._sizes = sample, np.array(sample.sizes)
         packed, outcomes = pack(effects, sample)
-        labels = newton.label_rows(sample.codes, self._sizes, packed)
+        labels = np.empty((len(effects), len(sample.counts)), np.int32)
+        newton.label_rows(sample.codes, self._sizes, packed, labels)
         if sample.directed:  # rows that share all their parameters are fitted as one
             self._group, first = group_rows(labels)
         else:
@@ -45,8 +47,15 @@ class LogLinear:
         self._active, self._outcome = _parameters(labels[:, first], counts, outcomes)
         self._observed = total_by(self._group, sample.counts)
         self._logits = np.full(self._observed.shape, np.log(sample.n / len(first)))
-        self.log_likelihood, self.converged = newton.newton_raphson(
-            self._active, self._outcome, self._observed, self._logits, sample.n, -np.inf
+        self.log_likelihood = np.inf
+        cells = (
+            np.empty((0, len(first)), np.int32),
+            self._sizes,
+            self._observed,
+            np.arange(len(first)),
+        )
+        [self.log_likelihood], self.converged = self._extend(
+            cells, _NO_EFFECT, np.zeros(1), np.full(1, -np.inf)
         )
 
     def probabilities(self) -> np.ndarray:
@@ -78,9 +87,16 @@ class LogLinear:
         """
         sample, order = self._sample, self._group.argsort(kind="stable")
         rows = sample.codes.take(order, 1), self._sizes, sample.counts[order], self._group[order]
+        return (
+            self._extend(rows, added, costs + self.log_likelihood, leaders)[0] - self.log_likelihood
+        )
+
+    def _extend(
+        self, rows: tuple[np.ndarray, ...], added: Packed, costs: np.ndarray, leaders: np.ndarray
+    ) -> tuple[np.ndarray, bool]:
         parent = self._active, self._outcome, self._logits, self.log_likelihood
-        costs = costs + self.log_likelihood
-        return newton.extend(rows, parent, *added, costs, leaders, sample.n) - self.log_likelihood
+        heights = np.empty(len(costs))
+        return heights, newton.extend(rows, parent, *added, costs, leaders, self._sample.n, heights)
 
 
 def _parameters(

@@ -20,18 +20,24 @@ _LOGIT_RANGE = 30.0  # no fit moves a logit further to any purpose
 
 
 @inner
-def _expect(observed: np.ndarray, logits: np.ndarray, expected: np.ndarray) -> float:
-    """Fill in the expected counts, and return the log-likelihood. All are (cells, outcomes)."""
+def _expect(
+    observed: np.ndarray, logits: np.ndarray, moves: np.ndarray, shift: float, expected: np.ndarray
+) -> float:
+    """Move the logits, fill in the expected counts, and return the log-likelihood.
+
+    All the arrays are (cells, outcomes).
+    """
     cells, outcomes = observed.shape
     total = 0.0
     for cell in range(cells):
+        top, n, mass = -np.inf, 0.0, 0.0
+        for z in range(outcomes):
+            logits[cell, z] += shift * moves[cell, z] if shift else 0.0
+            top = max(top, logits[cell, z])
         if outcomes == 1:
             expected[cell, 0] = np.exp(logits[cell, 0])
             total += observed[cell, 0] * logits[cell, 0] - expected[cell, 0]
             continue
-        top, n, mass = -np.inf, 0.0, 0.0
-        for z in range(outcomes):
-            top = max(top, logits[cell, z])
         for z in range(outcomes):
             gap = logits[cell, z] - top
             expected[cell, z] = np.exp(gap) if gap else 1.0
@@ -46,10 +52,18 @@ def _expect(observed: np.ndarray, logits: np.ndarray, expected: np.ndarray) -> f
 
 @inner
 def _derivatives(
-    active: np.ndarray, outcome: np.ndarray, observed: np.ndarray, expected: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient, which is the error in the margins, and the Hessian's lower triangle."""
-    gradient, hessian = np.zeros(len(outcome)), np.zeros((len(outcome), len(outcome)))
+    active: np.ndarray,
+    outcome: np.ndarray,
+    observed: np.ndarray,
+    expected: np.ndarray,
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+) -> float:
+    """Fill in the gradient and the Hessian's lower triangle. Returns the margins' largest error."""
+    for first in range(len(outcome)):
+        gradient[first] = 0.0
+        for second in range(first + 1):
+            hessian[first, second] = 0.0
     for cell in range(len(active)):
         share = _share(expected, cell)
         for j in range(active.shape[1]):
@@ -64,7 +78,10 @@ def _derivatives(
                     break
                 same = outcome[first] == outcome[second]
                 hessian[first, second] += count * (same - share * expected[cell, outcome[second]])
-    return gradient, hessian
+    error = 0.0
+    for first in range(len(outcome)):
+        error = max(error, abs(gradient[first]))
+    return error
 
 
 @inner
@@ -102,11 +119,17 @@ def _solve(matrix: np.ndarray, vector: np.ndarray, ridge: float) -> float:
 
 @inner
 def _moves(
-    active: np.ndarray, outcome: np.ndarray, step: np.ndarray, expected: np.ndarray
-) -> tuple[np.ndarray, float, float]:
-    """The step in the logits, its longest move, and the count that it would drive below zero."""
-    moves, longest, overdrawn = np.zeros(expected.shape), 0.0, 0.0
+    active: np.ndarray,
+    outcome: np.ndarray,
+    step: np.ndarray,
+    expected: np.ndarray,
+    moves: np.ndarray,
+) -> tuple[float, float]:
+    """Fill in the step in the logits. Returns its longest move, and the count that it overdraws."""
+    longest, overdrawn = 0.0, 0.0
     for cell in range(len(active)):
+        for z in range(expected.shape[1]):
+            moves[cell, z] = 0.0
         mean = 0.0
         for j in range(active.shape[1]):
             parameter = active[cell, j]
@@ -119,14 +142,7 @@ def _moves(
             if expected[cell, z] > 0:
                 longest = max(longest, moves[cell, z] - mean)
                 overdrawn -= expected[cell, z] * min(1 + moves[cell, z] - mean, 0.0)
-    return moves, longest, overdrawn
-
-
-@inner
-def _shift(logits: np.ndarray, moves: np.ndarray, length: float) -> None:
-    for cell in range(logits.shape[0]):
-        for z in range(logits.shape[1]):
-            logits[cell, z] += length * moves[cell, z]
+    return longest, overdrawn
 
 
 @inner
@@ -145,27 +161,26 @@ def _maximise(
     The linearised step matches the margins exactly, so by duality its χ² distance, the
     decrement, bounds what is left to gain. A fit that cannot reach `wanted` ends at -inf.
     """
-    expected = np.zeros(observed.shape)
-    height = _expect(observed, logits, expected)
-    for _ in range(MAX_STEPS):
-        step, hessian = _derivatives(active, outcome, observed, expected)
-        error = 0.0
-        for gradient in step:
-            error = max(error, abs(gradient))
+    expected = np.empty(observed.shape)
+    step, hessian = np.empty(len(outcome)), np.empty((len(outcome), len(outcome)))
+    moves, steps, shift, length, lowest = np.empty(observed.shape), 0, 0.0, 0.0, -np.inf
+    while True:  # each function is called from one place, or it would be compiled for each
+        height = _expect(observed, logits, moves, shift, expected)
+        if height < lowest and length > _ROUNDING:
+            length /= 2
+            shift = -length
+            continue
+        if (steps := steps + 1) > MAX_STEPS:
+            return height, False
+        error = _derivatives(active, outcome, observed, expected, step, hessian)
         if error < max(_CLOSE_COUNT, _ROUNDING * n):
             return height, True
         decrement = _solve(hessian, step, _RIDGE * n)
-        moves, longest, overdrawn = _moves(active, outcome, step, expected)
+        longest, overdrawn = _moves(active, outcome, step, expected, moves)
         if height + decrement + _LOGIT_RANGE * overdrawn < wanted:
             return -np.inf, False
-        length, lowest = min(1.0, _LONGEST_STEP / longest), height - _ROUNDING * (n + abs(height))
-        _shift(logits, moves, length)
-        height = _expect(observed, logits, expected)
-        while height < lowest and length > _ROUNDING:
-            length /= 2
-            _shift(logits, moves, -length)
-            height = _expect(observed, logits, expected)
-    return height, False
+        shift = length = min(1.0, _LONGEST_STEP / longest)
+        lowest = height - _ROUNDING * (n + abs(height))
 
 
 @inner
@@ -198,7 +213,9 @@ def _split(
     group: np.ndarray, labels: np.ndarray, count: int, counts: np.ndarray, observed: np.ndarray
 ) -> np.ndarray:
     """Split sorted groups of rows by label. Fills `observed`, and returns a row of each cell."""
-    rows, latest = np.empty(len(group), np.int64), np.zeros(count + 1, np.int64)
+    rows, latest = np.empty(len(group), np.int64), np.empty(count + 1, np.int64)
+    for label in range(count + 1):
+        latest[label] = 0
     cells = start = 0
     for row in range(len(group)):
         if row and group[row] != group[row - 1]:
@@ -227,16 +244,13 @@ def _enter(leaders: np.ndarray, score: float) -> None:
             leaders[place] = score
 
 
-newton_raphson = Kernel(_maximise)
-
-
 @Kernel
-def label_rows(codes: np.ndarray, sizes: np.ndarray, effects: np.ndarray) -> np.ndarray:
-    """(effects, rows): each row's parameter of each effect, from 1, with 0 for none."""
-    labels = np.empty((len(effects), codes.shape[1]), np.int32)
+def label_rows(
+    codes: np.ndarray, sizes: np.ndarray, effects: np.ndarray, labels: np.ndarray
+) -> None:
+    """Fill in (effects, rows): each row's parameter of each effect, from 1, with 0 for none."""
     for index in range(len(effects)):
         _label(codes, sizes, effects[index], labels[index])
-    return labels
 
 
 @Kernel
@@ -263,18 +277,21 @@ def extend(
     costs: np.ndarray,
     leaders: np.ndarray,
     n: float,
-) -> np.ndarray:
-    """The log-likelihood of a fitted model with each effect added in turn.
+    heights: np.ndarray,
+) -> bool:
+    """Fill in the log-likelihood of a model with each effect added in turn.
 
     rows: codes, sizes, counts and the parent's group of each row, sorted by group.
     parent: its active parameters, their outcome columns, its logits and its log-likelihood.
     outcomes: (effects, 2), the range of outcome columns that each effect acts on.
     An effect's score is its log-likelihood less its cost. One that cannot join the `leaders`
-    gets -inf; the others update them.
+    gets -inf; the others update them. An effect on no outcome column fits the parent itself, in
+    place: a kernel of its own would compile Newton's method twice. Returns whether the last fit's
+    margins match.
     """
     codes, sizes, counts, group = rows
     old_active, old_outcome, old_logits, old_height = parent
-    heights, observed = np.zeros(len(effects)), np.zeros(counts.shape)
+    observed, converged = np.empty(counts.shape), True
     labels, known = np.empty(len(group), np.int32), len(old_outcome)
     for index in range(len(effects)):
         low, span = outcomes[index, 0], outcomes[index, 1] - outcomes[index, 0]
@@ -285,7 +302,7 @@ def extend(
             added = parameter - known
             outcome[parameter] = old_outcome[parameter] if added < 0 else low + added % span
         active = np.empty((len(cells), span + old_active.shape[1]), np.int64)
-        logits = np.zeros((len(cells), counts.shape[1]))
+        logits = np.empty((len(cells), counts.shape[1])) if span else old_logits
         for cell in range(len(cells)):
             label, old = labels[cells[cell]], group[cells[cell]]
             shift = span if label else 0
@@ -298,7 +315,9 @@ def extend(
             for z in range(counts.shape[1]):
                 logits[cell, z] = old_logits[old, z]
         wanted = leaders[0] + costs[index] - MARGIN
-        heights[index] = _maximise(active, outcome, observed[: len(cells)], logits, n, wanted)[0]
+        heights[index], converged = _maximise(
+            active, outcome, observed[: len(cells)], logits, n, wanted
+        )
         if heights[index] > old_height + TIE:  # an effect that gains nothing may be no new model
             _enter(leaders, heights[index] - costs[index])
-    return heights
+    return converged

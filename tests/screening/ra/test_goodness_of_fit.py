@@ -50,10 +50,8 @@ def test_sparse_tables_converge_to_their_margins(simulated, seed, weight):
 
 
 def test_a_fit_that_stops_short_says_so(simulated, monkeypatch):
-    newton_raphson = newton.newton_raphson
-    monkeypatch.setattr(
-        newton, "newton_raphson", lambda *arguments: (newton_raphson(*arguments)[0], False)
-    )
+    extend = newton.extend
+    monkeypatch.setattr(newton, "extend", lambda *arguments: extend(*arguments) and False)
     assert "did not converge" in str(ra.fit(simulated([2, 2]), "IV:AZ:BZ", target="Z"))
     assert "did not converge" in str(ra.fit(simulated([2, 2]), "AB:AZ:BZ"))
 
