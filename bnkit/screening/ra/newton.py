@@ -146,44 +146,6 @@ def _moves(
 
 
 @inner
-def _maximise(
-    active: np.ndarray,
-    outcome: np.ndarray,
-    observed: np.ndarray,
-    logits: np.ndarray,
-    n: float,
-    wanted: float,
-) -> tuple[float, bool]:
-    """Fit the logits in place. Returns the log-likelihood, and whether the margins match.
-
-    active: (cells, most), each cell's parameters in falling order, then -1.
-    outcome: (parameters,), the outcome column that each acts on.
-    The linearised step matches the margins exactly, so by duality its χ² distance, the
-    decrement, bounds what is left to gain. A fit that cannot reach `wanted` ends at -inf.
-    """
-    expected = np.empty(observed.shape)
-    step, hessian = np.empty(len(outcome)), np.empty((len(outcome), len(outcome)))
-    moves, steps, shift, length, lowest = np.empty(observed.shape), 0, 0.0, 0.0, -np.inf
-    while True:  # each function is called from one place, or it would be compiled for each
-        height = _expect(observed, logits, moves, shift, expected)
-        if height < lowest and length > _ROUNDING:
-            length /= 2
-            shift = -length
-            continue
-        if (steps := steps + 1) > MAX_STEPS:
-            return height, False
-        error = _derivatives(active, outcome, observed, expected, step, hessian)
-        if error < max(_CLOSE_COUNT, _ROUNDING * n):
-            return height, True
-        decrement = _solve(hessian, step, _RIDGE * n)
-        longest, overdrawn = _moves(active, outcome, step, expected, moves)
-        if height + decrement + _LOGIT_RANGE * overdrawn < wanted:
-            return -np.inf, False
-        shift = length = min(1.0, _LONGEST_STEP / longest)
-        lowest = height - _ROUNDING * (n + abs(height))
-
-
-@inner
 def _label(codes: np.ndarray, sizes: np.ndarray, effect: np.ndarray, labels: np.ndarray) -> int:
     """Number each row's parameter of an effect from 1, with 0 for none; return how many exist.
 
@@ -282,7 +244,8 @@ def extend(
     """Fill in the log-likelihood of a model with each effect added in turn.
 
     rows: codes, sizes, counts and the parent's group of each row, sorted by group.
-    parent: its active parameters, their outcome columns, its logits and its log-likelihood.
+    parent: each group's parameters in falling order and then -1, the outcome column that each
+    parameter acts on, the logits and the log-likelihood.
     outcomes: (effects, 2), the range of outcome columns that each effect acts on.
     An effect's score is its log-likelihood less its cost. One that cannot join the `leaders`
     gets -inf; the others update them. An effect on no outcome column fits the parent itself, in
@@ -314,10 +277,30 @@ def extend(
                 active[cell, shift + j] = old_active[old, j]
             for z in range(counts.shape[1]):
                 logits[cell, z] = old_logits[old, z]
-        wanted = leaders[0] + costs[index] - MARGIN
-        heights[index], converged = _maximise(
-            active, outcome, observed[: len(cells)], logits, n, wanted
-        )
+        seen, wanted = observed[: len(cells)], leaders[0] + costs[index] - MARGIN
+        expected, moves = np.empty(logits.shape), np.empty(logits.shape)
+        step, hessian = np.empty(len(outcome)), np.empty((len(outcome), len(outcome)))
+        steps, shift, length, lowest, converged = 0, 0.0, 0.0, -np.inf, False
+        # Newton's method. As a function, or with two calls of `_expect`, it compiles far slower.
+        while True:
+            heights[index] = height = _expect(seen, logits, moves, shift, expected)
+            if height < lowest and length > _ROUNDING:
+                length /= 2
+                shift = -length
+                continue
+            error = _derivatives(active, outcome, seen, expected, step, hessian)
+            converged = error < max(_CLOSE_COUNT, _ROUNDING * n)
+            if converged or (steps := steps + 1) > MAX_STEPS:
+                break
+            # The linearised step matches the margins exactly, so by duality its χ² distance, the
+            # decrement, bounds what is left to gain.
+            decrement = _solve(hessian, step, _RIDGE * n)
+            longest, overdrawn = _moves(active, outcome, step, expected, moves)
+            if height + decrement + _LOGIT_RANGE * overdrawn < wanted:
+                heights[index] = -np.inf
+                break
+            shift = length = min(1.0, _LONGEST_STEP / longest)
+            lowest = height - _ROUNDING * (n + abs(height))
         if heights[index] > old_height + TIE:  # an effect that gains nothing may be no new model
             _enter(leaders, heights[index] - costs[index])
     return converged

@@ -20,7 +20,7 @@ def extensions(found, parents):
     models = {
         joined(parent.model, relation)
         for parent in parents
-        for relation in lattice.steps(parent, np.full(1, -np.inf))[0]
+        for relation in lattice.steps(parent, np.full(100, -np.inf))[0]
     }
     return {model for model in models if model not in [parent.model for parent in parents]}
 
