@@ -13,6 +13,7 @@ from bnkit.stats import interval
 
 _MOST_BANDS = 5  # by default; more have no plain names
 _GRID = np.sinh(np.linspace(-2.5, 2.5, 25))  # in spreads about each class's mean
+_FINEST = 8  # classes with a whole grid each; more share as many points, to spare their square
 _APART = 0.02  # spreads between two marks, at least
 _OUTERMOST = 2.75  # normal deviates: 0.3% of scores lie beyond, so a reach can leave out just 1%
 
@@ -36,7 +37,7 @@ class Classes(NamedTuple):
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
         """For levels shaped (sets, n)."""
         grid = self.means[..., None] + self.sds[..., None] * _GRID
-        grid = np.sort(grid.reshape(len(grid), -1))
+        grid = np.sort(grid.reshape(len(grid), -1))[:, :: math.ceil(grid.shape[1] / _FINEST)]
         z = (grid[:, None] - self.means[..., None]) / self.sds[..., None]
         below = (self.shares[:, None] @ student.cdf(z, self.tails))[:, 0]
         return np.array(list(map(np.interp, levels, below, grid)))

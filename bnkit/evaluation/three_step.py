@@ -13,12 +13,13 @@ from scipy.special import chdtrc
 
 from bnkit.discretize.codes import likely_codes
 from bnkit.discretize.privacy import LEAST_PATIENTS
-from bnkit.errors import DataError, listing, suggest
+from bnkit.errors import DataError, LimitError, listing, suggest
 from bnkit.evaluation.assignment import Assignment
 from bnkit.evaluation.bias_adjustment import Estimates, class_log_odds, class_means
 from bnkit.evaluation.classification import BLURRED
 from bnkit.evaluation.sheets import write_tables
 from bnkit.families.node import repeated
+from bnkit.families.regression import MAX_COEFFICIENTS
 from bnkit.files import PathLike
 from bnkit.inference.flags import doubts_of
 from bnkit.learning.labels import rated, read_labels
@@ -293,6 +294,11 @@ def _predictors(
     used, notes = _usable(assignment, columns)
     weights, size = assignment.classification.weights[used], len(states)
     terms = [(column, *term) for column in columns for term in column.terms(1)]
+    if (count := len(terms) * (size - 1)) > MAX_COEFFICIENTS:
+        raise LimitError(
+            f"These predictors have {count:,} odds ratios, past the limit of "
+            f"{MAX_COEFFICIENTS:,}. Name fewer, or pool their values."
+        )
     raw = np.transpose([values[used] for *_, values in terms])
     design = np.pad((raw - raw.mean(axis=0)) / raw.std(axis=0), [(0, 0), (1, 0)], constant_values=1)
     for place in np.flatnonzero(np.abs(np.diag(np.linalg.qr(design, "r"))) < 1e-6)[:1]:

@@ -109,6 +109,11 @@ class Family(ABC):
         """`row_factor`, or where no M-step follows, any factors that multiply to it."""
         return [self.row_factor] if self.row_factor else []
 
+    @property
+    def n_held(self) -> int:
+        """The numbers that a step holds for each point, if they grow with the cases."""
+        return 0
+
     def row_keys(self, rows: Rows) -> list[np.ndarray]:
         """The numbers by which rows must not differ, to be merged."""
         return []

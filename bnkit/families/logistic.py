@@ -34,17 +34,22 @@ class Logistic(Regression):
         points[:, self.span] = rng.normal(0, 0.5, points[:, self.span].shape)
 
     def chances_of(self, values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
-        coefficients = values.reshape(len(values), 1, -1, self.structure.sizes[self.variable])
-        logits = coefficients[:, :, :1] + self.design(covariates) @ coefficients[:, :, 1:]
-        odds = np.exp(np.maximum(logits - logits.max(axis=3, keepdims=True), -200))
-        return odds / odds.sum(axis=3, keepdims=True)
+        """Worked out with the states first: NumPy is slow on a short last axis."""
+        coefficients = values.reshape(len(values), -1, self.structure.sizes[self.variable])
+        logits = np.tensordot(coefficients, self._terms(covariates), (1, 0))
+        odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -200))
+        return (odds / odds.sum(axis=1, keepdims=True)).transpose(0, 2, 3, 1)
 
     def scores_of(self, values: np.ndarray, covariates: np.ndarray) -> np.ndarray:
-        chances = self.chances_of(values, covariates)
-        terms = self.design(covariates)
-        terms = np.concatenate([np.ones((*terms.shape[:2], 1)), terms], axis=2)
-        by_logit = np.eye(chances.shape[3]) - chances[..., None, :]
-        return (terms[..., None, :, None] * by_logit[..., None, :]).reshape(*chances.shape, -1)
+        chances = self.chances_of(values, covariates).transpose(0, 3, 1, 2)
+        by_logit = np.eye(chances.shape[1])[..., None, None] - chances[:, :, None]
+        scores = self._terms(covariates)[:, None, None] * by_logit[:, None]
+        return scores.reshape(*values.shape, *chances.shape[1:]).transpose(0, 3, 4, 2, 1)
+
+    def _terms(self, covariates: np.ndarray) -> np.ndarray:
+        """A 1 and then the design, shaped (terms, patterns, rows)."""
+        design = self.design(covariates).transpose(2, 0, 1)
+        return np.concatenate([np.ones((1, *design.shape[1:])), design])
 
     def retable(self, points: np.ndarray, variable: int, tables: np.ndarray) -> None:
         """Weighing its states anew moves only the intercepts."""

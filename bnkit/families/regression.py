@@ -19,11 +19,14 @@ from bnkit.discretize.privacy import LEAST_PATIENTS
 from bnkit.document import Item
 from bnkit.engine.batch import RowFactor
 from bnkit.engine.ordering import Scope
+from bnkit.errors import LimitError
 from bnkit.families.base import Family, Rows, Update
 from bnkit.families.node import Node
 from bnkit.families.prior import Prior
 from bnkit.families.written import Axes
 
+MAX_COEFFICIENTS = 1000  # of one node; a step costs their square for each cell
+MAX_PATTERN_CELLS = 2**25  # its table's cells times the distinct patterns of its covariates
 _PRIOR_SD = 2.5  # of a coefficient, in log odds for one spread: weakly informative (Gelman, 2008)
 _LONGEST_STEP = 4.0  # in log odds, past which Newton's method overshoots
 _HALVINGS = 12
@@ -101,7 +104,29 @@ class Regression(Family):
         codes[known] = places.ravel()
         shares = np.bincount(codes[known], rows.weights[known]) + 1e-300
         patterns = _Patterns(distinct, shares / shares.sum(), codes)
-        return replace(self, patterns=patterns, fitting=fitting)
+        family = replace(self, patterns=patterns, fitting=fitting)
+        if fitting:
+            family._require_affordable()
+        return family
+
+    @property
+    def n_held(self) -> int:
+        cells = self.structure.cells(self.variable)
+        return (cells.stop - cells.start) * len(self.patterns.values) if self.patterns else 0
+
+    def _require_affordable(self) -> None:
+        name = self.nodes[self.variable].name
+        if (count := self.span.stop - self.start) > MAX_COEFFICIENTS:
+            raise LimitError(
+                f"{name} has {count:,} coefficients to learn, past the limit of "
+                f"{MAX_COEFFICIENTS:,}. Give it fewer states, parents or covariates."
+            )
+        if self.n_held > MAX_PATTERN_CELLS:
+            raise LimitError(
+                f"{name} has a table for each distinct pattern of its covariates, with "
+                f"{self.n_held:,} cells in all, past the limit of {MAX_PATTERN_CELLS:,}. Round the "
+                "covariates, or give it fewer states or parents."
+            )
 
     @property
     def row_factor(self) -> RowFactor | None:
@@ -151,9 +176,11 @@ class Regression(Family):
 
     def settle(self, points: np.ndarray) -> None:
         if self.patterns and self.fitting:
-            chances = self.chances_of(points[:, self.span], self.patterns.values)
-            average = np.einsum("sprk,p->srk", chances, self.patterns.shares)
-            self._table(points)[:] = average.reshape(len(points), -1)
+            step = max(_SCORE_CELLS // max(self.n_held, 1), 1)
+            for some in (points[first : first + step] for first in range(0, len(points), step)):
+                chances = self.chances_of(some[:, self.span], self.patterns.values)
+                average = np.einsum("sprk,p->srk", chances, self.patterns.shares)
+                self._table(some)[:] = average.reshape(len(some), -1)
 
     def maximise(self, update: Update) -> np.ndarray:
         values, counts = update.before[:, self.span], self._counts(update)
@@ -195,7 +222,17 @@ class Regression(Family):
     def _slopes(self, values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The gradient of the log-likelihood, and Fisher's information."""
         assert self.patterns
-        covariates, shape = self.patterns.values, (len(values), values.shape[1], -1)
+        step = max(4 * _SCORE_CELLS // (counts[:, :1].size * values.shape[1]), 1)
+        gradient, information = np.zeros(values.shape), np.zeros((*values.shape, values.shape[1]))
+        for some in (slice(first, first + step) for first in range(0, counts.shape[1], step)):
+            own = self._slopes_at(values, counts[:, some], self.patterns.values[some])
+            gradient, information = gradient + own[0], information + own[1]
+        return gradient, information
+
+    def _slopes_at(
+        self, values: np.ndarray, counts: np.ndarray, covariates: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        shape = len(values), values.shape[1], -1
         scores = self.scores_of(values, covariates).transpose(0, 4, 3, 1, 2).reshape(shape)
         counts, chances = (
             own.transpose(0, 3, 1, 2).copy()

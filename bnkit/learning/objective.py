@@ -14,6 +14,8 @@ from bnkit.families.prior import Prior
 from bnkit.network.evidence.encoding import Evidence
 from bnkit.network.layout import Layout
 
+_MOST_HELD = 2**21  # numbers for all the points of one step; more points take turns
+
 
 class Counter(Protocol):
     """The E-step of `Batch`, wherever the rows are."""
@@ -107,6 +109,10 @@ class Objective:
         ]
 
     def __call__(self, points: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        held = len(points) * sum(family.n_held for family in self.families)
+        if held > _MOST_HELD and (half := len(points) // 2):
+            first, rest = self(points[:half], runs[:half]), self(points[half:], runs[half:])
+            return np.vstack([first[0], rest[0]]), np.append(first[1], rest[1])
         objective, updates = self.expect(points, runs)
         for family, update in zip(self.families, updates, strict=True):
             objective = objective + family.maximise(update)

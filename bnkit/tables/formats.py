@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnkit.errors import BnkitError
+from bnkit.errors import BnkitError, LimitError
 from bnkit.tables.parts import Part
 from bnkit.tables.table import Origin
 
 MAX_SHEET_ROWS = 2**20
+MAX_SPSS_CELLS = 200_000_000  # it is read whole, at 16 bytes a cell, and may be packed 2,000 to 1
 
 _SPSS_EPOCH = np.datetime64("1582-10-14", "us")
 _SPSS_DATE = re.compile("[AEJS]?DATE|YMDHMS|QYR|MOYR|WKYR")
@@ -32,10 +33,21 @@ def import_extra(module: str, extra: str, name: object) -> Any:
 
 def read_spss(name: str, expect: Collection[str]) -> Iterator[Part]:
     """An SPSS file's stored codes and their labels. User-missing codes are blank."""
+    read = import_extra("pyreadstat", "spss", name).read_sav
+    about = read(name, metadataonly=True)[1]
+    most = MAX_SPSS_CELLS // max(about.number_columns, 1)
+    too_long = LimitError(f"{name} is past the limit of {MAX_SPSS_CELLS:,} cells. Save it as CSV.")
+    if (stated := max(about.number_rows or 0, 0)) > most:
+        raise too_long
     # pyreadstat would make a duration a time of day, so that 26 hours became 2.
-    frame, about = import_extra("pyreadstat", "spss", name).read_sav(
-        name, user_missing=False, disable_datetime_conversion=True
+    frame, about = read(
+        name,
+        user_missing=False,
+        disable_datetime_conversion=True,
+        row_limit=0 if stated else most + 1,
     )
+    if len(frame) > most:  # the file did not say how long it is
+        raise too_long
     for column, display in about.original_variable_types.items():
         dated = _SPSS_DATE.match(display or "")
         if dated or _SPSS_DURATION.match(display or ""):

@@ -91,6 +91,8 @@ def draft(
     counts = table.numbers(weights) if isinstance(weights, str) else weights
     frequencies = None if counts is None else checked_weights(counts, [table], sampled=False)
     names = [name for name in table.columns if name not in ignored]
+    if len(names) > MAX_COLUMNS:
+        raise LimitError(f"A draft is limited to {MAX_COLUMNS:,} columns. Screen them first.")
     merged, patients = table, patients_of(table, target)
     if patients:
         merged = merged_forms(table, names, target, patients, strict=False)
@@ -153,8 +155,6 @@ def _checksum(nodes: Sequence[Node]) -> str:
 def _readings(columns: Columns, target: str, names: list[str]) -> dict[str, Reading]:
     """The target, and then the other columns."""
     table = columns.table
-    if len(names) > MAX_COLUMNS:
-        raise LimitError(f"A draft is limited to {MAX_COLUMNS:,} columns. Screen them first.")
     readings = {
         target: columns.ticks(target, is_target=True) or columns.category(target, is_target=True)
     }
