@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
     from bnkit.network.network import Network
 
+_MOST_SIGNS = 100  # of equality in a node's own name
+
 
 def add_diagnose(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
@@ -95,10 +97,10 @@ def read_evidence(network: Network, words: Iterable[str]) -> dict[str, Any]:
     """Findings typed as NODE=VALUE."""
     evidence: dict[str, Any] = {}
     for word in words:
-        splits = [(word[:i], word[i + 1 :]) for i, sign in enumerate(word) if sign == "="]
-        if not splits:
+        if not (signs := [place for place, sign in enumerate(word) if sign == "="]):
             raise BnkitError(f"'{word}' is not a finding. Write NODE=VALUE, without spaces.")
-        name, value = next((s for s in splits if network.readers.find(s[0])), splits[0])
+        at = next((at for at in signs[:_MOST_SIGNS] if network.readers.find(word[:at])), signs[0])
+        name, value = word[:at], word[at + 1 :]
         reader = network.readers[name]
         if reader.name in evidence:
             raise reader.error("is given twice. Keep one.")

@@ -269,7 +269,8 @@ class Reader:
     def limits(self) -> tuple[float, float]:
         """The possible scores. A time or an age is not negative, unless some fitted ones were."""
         if self.node.score and self.node.score.range:
-            return self.node.score.range
+            low, high = self.node.score.range
+            return max(low, -_LARGEST), min(high, _LARGEST)
         known = self.node.table is not None if self._fitted is None else self._fitted[0] >= 0
         return 0 if known and self.is_time_or_age else -_LARGEST, _LARGEST
 

@@ -23,7 +23,8 @@ from bnkit.network.origin import origin_data, read_origin
 
 _REFIT = "Fit the model again (bnkit fit), or remove the 'fitted:' block."
 _VALUE_KEYS = ("estimates", "estimates_checksum", "values")
-_NODE_KEYS = ("definition", "scale", "table", "checksum", "replicates", "worth", *_VALUE_KEYS)
+_NODE_KEYS = ("definition", "scale", "table", "checksum", "replicates", "worth")
+_ALL_KEYS = (*_NODE_KEYS, *_VALUE_KEYS, "values_checksum")
 _SCALE_KEYS = ("cuts", "methods", "bands", "components", "step")
 _TREND_KEYS = ("mean", "sd", "low", "high", "step", "slope", "curve")
 _OWN_KEYS = (  # of each kind of scale
@@ -31,6 +32,7 @@ _OWN_KEYS = (  # of each kind of scale
     ("mixture", "anchors"),
     ("values", "counts"),
 )
+_LEAST = 1e-150  # of a spread or a step, whose square must still be a number
 _MIXTURE_KEYS = ("weights", "means", "sds")
 
 
@@ -55,6 +57,7 @@ def fitted_data(network: Model) -> dict[str, Any]:
             entry["estimates"] = network.family_of[v].describe(v, network.points[0])
             entry["estimates_checksum"] = _checksum(_digits(_numbers_in(entry["estimates"])))
             entry["values"] = packed(fitted.values[node.name])
+            entry["values_checksum"] = _checksum(entry["values"].split())
         if node.name in fitted.worth:
             entry["worth"] = packed(fitted.worth[node.name])
         if entry or node.name in fitted_parents:
@@ -86,7 +89,7 @@ def read_fitted(item: Item, network: Layout) -> Fitted:
         raise item.error(f"the fitted block is incomplete, as if the file was cut short. {_REFIT}")
     nodes = {}
     for name, entry in items.items():
-        nodes[name] = entry.mapping(_NODE_KEYS, ["definition"])
+        nodes[name] = entry.mapping(_ALL_KEYS, ["definition"])
         if name not in network:
             raise entry.error(f"{name} was fitted, but is not among the nodes. {_REFIT}")
         if nodes[name]["definition"].text() != fingerprint(network[name], network):
@@ -102,7 +105,10 @@ def read_fitted(item: Item, network: Layout) -> Fitted:
         ):
             raise nodes[name]["scale"].error(f"the scale of {name} is damaged. {_REFIT}")
     covariates = _trends(entries.get("covariates"))
-    if not all(trend.sd > 0 and trend.step > 0 for trend in covariates.values()):
+    if not all(
+        min(t.sd, t.step) > _LEAST and -1e101 < t.low < t.mean < t.high < 1e101
+        for t in covariates.values()
+    ):
         raise entries["covariates"].error(f"these covariates are damaged. {_REFIT}")
     scaled = network.laid_out(Scaling(scales, covariates=covariates))
     tables, replicates = {}, {}
@@ -144,7 +150,10 @@ def _values(item: Item, layout: Layout, n_sets: int | None) -> np.ndarray:
     ):
         raise entries["estimates"].error(f"these were edited. Undo the edit. Or: {_REFIT}")
     span, values = layout.family_of[v].spans[v], unpacked(entries["values"])
-    known = layout.trends.keys() >= set(layout.nodes[v].covariates)
+    known = layout.scaling.covariates.keys() >= set(layout.nodes[v].options.get("covariates", ()))
+    known &= layout.trends.keys() >= set(layout.nodes[v].covariates)
+    if "values_checksum" in entries:
+        known &= entries["values_checksum"].text() == _checksum(entries["values"].text().split())
     n_sets = n_sets or max(values.size // max(span.stop - span.start, 1), 1)
     if not (
         known and values.size == n_sets * (span.stop - span.start) and np.isfinite(values).all()
@@ -319,7 +328,8 @@ def _is_whole(scale: Scale) -> bool:
     if isinstance(scale, Graded):
         mixture = scale.mixture
         lengths = {len(mixture), len(mixture.means), len(mixture.sds), len(scale.anchors)}
-        positive += [*mixture.weights, *mixture.sds, len(mixture), *map(len, scale.anchors)]
+        positive += [*mixture.weights, len(mixture), *map(len, scale.anchors)]
+        positive += [sd - _LEAST for sd in mixture.sds]
         positive += [100 - len(scale.levels)]
         rising += [mixture.means, *scale.anchors]
     elif isinstance(scale, Continuous):

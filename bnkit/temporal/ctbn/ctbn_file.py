@@ -339,7 +339,10 @@ def _with_effects(process: Process, item: Item) -> Process:
                 name, own["levels"].texts(), own["means"].numbers(), own["sds"].numbers()
             )
         )
-        if not (len(new.terms) == len(new.means) == len(new.sds) and min(new.sds) > 0):
+        shares = not new.levels or (
+            len(new.levels) > 1 and min([1 - sum(new.means), *new.means]) >= 0
+        )
+        if not (len(new.terms) == len(new.means) == len(new.sds) and min(new.sds) > 0 and shares):
             raise own["means"].error(f"this covariate is damaged. {REFIT}")
     process = replace(process, covariates=tuple(covariates))
     terms = process.covariate_terms

@@ -67,6 +67,14 @@ class _Cohort:
         self.rows.append((subjects, np.full(len(subjects), time), self.states[:, subjects]))
 
 
+def _fastest(process: Process, terms: np.ndarray) -> np.ndarray | float:
+    """The highest rate at which each subject leaves any state, with its covariates."""
+    if not process.covariates:
+        return process.local.sum(axis=2).max()
+    states = zip(process.local.max(axis=0), process.log_ratios.swapaxes(0, 1), strict=True)
+    return np.max([np.exp(np.minimum(terms @ logs, 700)) @ own for own, logs in states], axis=0)
+
+
 def simulate_rows(
     processes: Sequence[Process],
     terms: np.ndarray,
@@ -81,8 +89,8 @@ def simulate_rows(
     """
     end, n, cuts = visits[-1], len(terms), np.subtract(processes[0].cuts, entry)
     Rates.of(processes)  # refuses a model that lacks any of its numbers
-    most = end * sum(p.local.sum(axis=2).max() for p in processes if not p.every)
-    if most > 10 * MAX_AHEAD or most * n > MAX_SIMULATED_JUMPS:
+    most = end * sum((_fastest(p, terms) for p in processes if not p.every), np.zeros(n))
+    if not (most.max(initial=0) <= 10 * MAX_AHEAD and most.sum() <= MAX_SIMULATED_JUMPS):
         raise LimitError("These rates make too many changes to simulate. Ask for a shorter time.")
     cohort, agenda = _Cohort(processes, terms, rng), [(time, _VISIT) for time in visits]
     for node in reversed(tick_order(processes)):
