@@ -8,13 +8,15 @@
 """
 
 import contextlib
-import difflib
 import io
 import os
 import re
 import shutil
 import subprocess
 import sys
+from difflib import SequenceMatcher
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import matplotlib
@@ -98,15 +100,23 @@ def agrees(shown, real):
     return len(words) in reached
 
 
+def likeness(one, other):
+    """By the words first, since it is the numbers that change."""
+    words = (NUMBER.sub("0", text).split() for text in (one, other))
+    return SequenceMatcher(None, *words).ratio(), SequenceMatcher(None, one, other).ratio()
+
+
 def refreshed(shown, real):
-    """The real output; or, if lines were left out, the real line most like each that is shown."""
+    """The real output; or, if lines were left out, the stretch most like each that is shown."""
     lines = [line.rstrip() for line in real.strip("\n").splitlines()]
-    if "..." in shown:
-        lines = [
-            line if "..." in line else difflib.get_close_matches(line, lines, 1, 0)[0]
-            for line in shown.splitlines()
-        ]
-    return "".join(f"{line}\n" for line in lines)
+    if "..." not in shown:
+        return "".join(f"{line}\n" for line in lines)
+    kept = []
+    for has_gap, group in groupby(shown.splitlines(), lambda line: "..." in line):
+        old = list(group)
+        stretches = ["\n".join(lines[i : i + len(old)]) for i in range(len(lines))]
+        kept += old if has_gap else [max(stretches, key=partial(likeness, "\n".join(old)))]
+    return "".join(f"{line}\n" for line in kept)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=name_of)
@@ -165,6 +175,12 @@ def test_each_text_block_follows_the_example_that_prints_it(page):
 )
 def test_shown_output_may_differ_only_by_rounding_and_marked_gaps(shown, expected):
     assert agrees(shown, "220 cases\nflu 31% (0.25 to 0.38) ███\ndone\n") == expected
+
+
+def test_a_refresh_keeps_the_gaps_and_stays_in_its_table():
+    real = "Title\nAll findings\n  flu 0.75\nHalf hidden\n  flu 0.31\n"
+    shown = "...\nAll findings\n  flu 0.31\n...\n"
+    assert refreshed(shown, real) == shown.replace("0.31", "0.75")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
