@@ -62,7 +62,7 @@ class Narrower:
             return None
         structure, sets, own = self.structure, tables.shape[1], likelihoods[:, 0]
         total, joints = np.full(sets, -np.inf), np.full((len(own), sets), -np.inf)
-        live = _possible_states(structure, tables.any(axis=1), own.any(axis=1))
+        live = _possible_states(structure, tables.max(axis=1) > 0, own.max(axis=1) > 0)
         if all(len(states) for states in live):
             case, done = _Case(structure, tables, own, live), set[int]()
             if sum(part.cells for part in case.parts) > self.budget:

@@ -289,8 +289,8 @@ class Search(Result):
 
     def _models_grid(self, share: str) -> Grid:
         names = ["delta_df", "delta_lr", "delta_aic", "delta_bic", share, "alpha"]
-        headings = {"level": "level", "model": "model"} | {name: STATISTICS[name] for name in names}
-        headings |= {"incremental_alpha": "step alpha", "reachable": "reachable"}
+        headings = {"level": "level"} | {name: STATISTICS[name] for name in names}
+        headings |= {"incremental_alpha": "step alpha", "reachable": "reachable", "model": "model"}
         rows = [[row[name] for name in headings] for row in self._rows()]
         return Grid(list(headings.values()), rows, "Models kept (no alpha allows for the search)")
 

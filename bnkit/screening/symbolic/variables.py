@@ -43,6 +43,7 @@ class Variables:
         if not (is_file(cases) or isinstance(cases, Table)):
             self.table = _with_typed_cells(self.table)
         self.missing, self.left_out = cell_names(missing), 0
+        self._known: dict[str, tuple[np.ndarray, np.ndarray, list[str]]] = {}
         entries = [_variable(self.table, column) for column in self.table.columns]
         uppers = {upper for _, columns in entries for upper in columns[1:]}
         self.columns = {name: columns for name, columns in entries if name not in uppers}
@@ -74,10 +75,12 @@ class Variables:
     def is_category(self, name: str) -> bool:
         """Whether it is declared one, or holds mostly words."""
         column, *upper = self.columns[name]
-        _, _, words = self.table.values(column, self.missing)
+        _, _, words = self._values(column)
         if upper or any(word[0] in "[({" for word in words if word):
             return False
-        return is_words(self.table, column, self.missing)
+        return (any(words) or self.table.is_category(column)) and is_words(
+            self.table, column, self.missing
+        )
 
     def keep_complete(self, names: Sequence[str]) -> None:
         """Leave out the subjects who lack any of these variables."""
@@ -90,6 +93,7 @@ class Variables:
                 "Name the variables without it."
             )
         if incomplete.any():
+            self._known = {}
             self.table, self.left_out = (
                 self.table.take(np.flatnonzero(~incomplete)),
                 int(incomplete.sum()),
@@ -111,14 +115,20 @@ class Variables:
     def refuse_codes(self, names: Sequence[str], levels: Levels) -> None:
         """A far-off number such as 999 is an error until it is declared."""
         for column in (c for name in names if name not in levels for c in self.columns[name]):
-            codes, numbers, words = self.table.values(column, self.missing)
+            codes, numbers, words = self._values(column)
             if not any(words):
                 scores = numbers[codes]
                 for value in filter(is_code, strays(scores)):
                     raise far_value(self.table, column, scores, value)
 
+    def _values(self, column: str) -> tuple[np.ndarray, np.ndarray, list[str]]:
+        """Each check needs them, and reading them again would take as long as the bootstrap."""
+        if column not in self._known:
+            self._known[column] = self.table.values(column, self.missing)
+        return self._known[column]
+
     def _blanks(self, name: str) -> np.ndarray:
-        return np.any([self.table.values(c, self.missing)[0] < 0 for c in self.columns[name]], 0)
+        return np.any([self._values(c)[0] < 0 for c in self.columns[name]], 0)
 
     def _indicators(self, name: str, levels: Sequence[str]) -> list[Moments]:
         codes, labels = self.table.categories(name, self.missing)
@@ -146,7 +156,7 @@ class Variables:
         return moments
 
     def _read_cells(self, name: str) -> Moments:
-        codes, numbers, words = self.table.values(name, self.missing)
+        codes, numbers, words = self._values(name)
         numbers = np.append(numbers, np.nan)
         distinct = np.array(Moments.of_intervals(numbers, numbers))
         if typed := [code for code, word in enumerate(words) if word]:

@@ -188,13 +188,14 @@ def fit_visits(network: ContinuousNetwork, visits: Visits, settings: Settings) -
     if lines:
         model = replace(model, trend=lines.drawn(len(model.replicates), rng))
     fit = RatesFit(model, summary, visits, best.parameters, top)
-    doubts = [*_doubts(fit), *best.notes]
+    estimates = fit.estimates
+    doubts = [*_doubts(fit, estimates), *best.notes]
     if len(model.processes) == 1:
         shares, process = fit.prevalence(), model.processes[0]
         seen = np.array(process.states)[process.dated | (not model.findings)]
         doubts += misfit(shares[shares["state"].isin(seen)], visits.clock.label)
     stored = with_summary(model.items, replace(summary, notes=tuple(doubts)))
-    summary = replace(summary, notes=(*remarks, *_zeros(fit), *doubts))
+    summary = replace(summary, notes=(*remarks, *_zeros(fit, estimates), *doubts))
     return replace(fit, model=replace(fit.model, items=stored), summary=summary)
 
 
@@ -240,16 +241,15 @@ def _named(rows: pd.DataFrame, fit: RatesFit) -> str:
     )
 
 
-def _zeros(fit: RatesFit) -> Iterator[str]:
-    estimates = fit.estimates
+def _zeros(fit: RatesFit, estimates: pd.DataFrame) -> Iterator[str]:
     if (
         zero := (estimates["value"] == 0) & np.isfinite(estimates["high"])
     ).any() and not fit.pieces:
         yield f"The likeliest value is 0 for {_named(estimates[zero], fit)}."
 
 
-def _doubts(fit: RatesFit) -> Iterator[str]:
-    estimates, ratios = fit.estimates, fit.hazard_ratios()
+def _doubts(fit: RatesFit, estimates: pd.DataFrame) -> Iterator[str]:
+    ratios = fit.hazard_ratios()
     if (loose := np.isinf(estimates["high"]) | np.isinf(estimates["error"])).any():
         yield f"These visits do not determine {_named(estimates[loose], fit)}. Do not rely on them."
     if (loose := ~(ratios["high"] < 1e6 * ratios["low"])).any():

@@ -12,7 +12,7 @@ import numpy as np
 from bnkit.engine.propagation import log
 from bnkit.errors import LimitError
 from bnkit.temporal.ctbn.process import Process, Rates
-from bnkit.temporal.ctbn.uniformisation import LONGEST_SPAN, sweep_events
+from bnkit.temporal.ctbn.uniformisation import LONGEST_SPAN, MOST_TERMS, sweep_events
 
 MAX_JOINT_STATES = 4096
 MAX_EVENTS = 30_000_000
@@ -163,11 +163,14 @@ class Joint:
         smoothed, dwell = (np.zeros((n * wanted, self.size)) for wanted in (keep, not backward))
         chances, entries, stays = np.ones(n), np.zeros(values.shape), np.zeros(exits.shape)
         work = (20 * n + split.spans.sum()) * (self.size + values.shape[1])
+        fewest = sum(self.sizes) - len(self.sizes) + 6
+        terms = MOST_TERMS + fewest
         sweep_events.for_job(3e-6 * work if keep else np.inf)(
             *(*split[:7], self.places, np.array(initial, ndmin=2, order="C"), self.bounds),
             *(self.sources, self.targets, values, np.ascontiguousarray(1 - exits / paces)),
-            *(sum(self.sizes) - len(self.sizes) + 6, backward),
+            *(fewest, backward),
             *(filtered, smoothed, dwell, chances, entries, stays),
+            *(np.empty(terms), np.empty((terms, self.size)), np.empty((5, self.size))),
         )
         logs = log(chances)
         logs[split.starts[:-1]] = 0

@@ -43,6 +43,9 @@ def sweep_events(
     chances: np.ndarray,
     gradients: np.ndarray,
     stay_gradients: np.ndarray,
+    poisson: np.ndarray,  # scratch: (MOST_TERMS + fewest,)
+    powers: np.ndarray,  # scratch: (MOST_TERMS + fewest, joint states)
+    vectors: np.ndarray,  # scratch: (5, joint states)
 ) -> None:
     """Each event's chance given those before, and the gradients of the weighted log chances.
 
@@ -52,9 +55,7 @@ def sweep_events(
     dwell: empty, or for each event the time in each state during its drift, in units of 1/p.
     """
     size = initial.shape[1]
-    powers, poisson = np.empty((MOST_TERMS + fewest, size)), np.empty(MOST_TERMS + fewest)
-    drifted, seen, back = np.empty(size), np.empty(size), np.empty(size)
-    acted, spare = np.empty(size), np.empty(size)
+    drifted, seen, back, acted, spare = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
     for chain in range(len(starts) - 1):
         first, last, n, total = starts[chain], starts[chain + 1] - 1, 0, 1.0
         shift = 0 if len(smoothed) else first

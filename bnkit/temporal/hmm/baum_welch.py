@@ -143,7 +143,7 @@ class Objective:
         seconds = 3e-6 * len(sequences.codes) * self.n_states**2 if keep else np.inf
         forward_backward.for_job(seconds)(
             *(sequences.starts, sequences.codes, arms, weights, initial, moves, emissions),
-            *(filtered, smoothed, *sums, values),
+            *(filtered, smoothed, *sums, values, *np.empty((2, self.n_states))),
         )
         first, jumps, shares = sums
         values += (np.einsum("spk->sp", shares) * tops).sum(axis=1)

@@ -22,6 +22,8 @@ def forward_backward(
     jumps: np.ndarray,
     shares: np.ndarray,
     log_likelihoods: np.ndarray,
+    ratios: np.ndarray,  # scratch: (states,)
+    earlier: np.ndarray,  # likewise
 ) -> None:
     """Add up the expected counts for each set of parameters.
 
@@ -35,7 +37,6 @@ def forward_backward(
     indices spare the checks for negative ones.
     """
     n, keep = initial.shape[1], len(filtered) == len(codes)
-    ratios, earlier = np.empty(n), np.empty(n)
     for run in range(len(initial)):
         for subject in range(len(starts) - 1):
             start, stop = starts[subject], starts[subject + 1]
