@@ -109,6 +109,18 @@ def sabic(log_likelihood: float, n_parameters: float, n: float) -> float:
     return bic(log_likelihood, n_parameters, (n + 2) / 24)
 
 
+def chi_square_below(statistic: float, freedom: float) -> float:
+    """The chance of a smaller chi-square, for a statistic below its degrees of freedom.
+
+    Most tables need it, and importing `scipy.special` would take longer than reading them.
+    """
+    if statistic <= 0:
+        return 0.0
+    a, x = freedom / 2, statistic / 2
+    series = 1 + np.cumprod(x / (a + np.arange(1, 30 + 9 * math.sqrt(a)))).sum()
+    return float(series * math.exp(a * math.log(x) - x - math.lgamma(a + 1)))
+
+
 def hypergeometric(drawn: int, cases: int, controls: int) -> tuple[np.ndarray, np.ndarray]:
     """Each possible number of cases among the patients drawn, and its chance.
 

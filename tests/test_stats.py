@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
-from scipy.stats import hypergeom
+from scipy.stats import chi2, hypergeom
 
 from bnkit import stats
 from bnkit.errors import DataError
@@ -108,3 +108,10 @@ def test_hypergeometric_chances_match_scipy(drawn, cases, controls):
     expected = hypergeom.pmf(possible, cases + controls, cases, drawn)
     assert expected.sum() == approx(1)
     assert_allclose(chances, expected, rtol=1e-9, atol=1e-290)
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 7, 100, 50_000])
+def test_the_lower_tail_of_chi_square_is_scipys(freedom):
+    for statistic in freedom * np.array([0, 1e-3, 0.5, 0.97, 1]):
+        expected = chi2.cdf(statistic, freedom)
+        assert stats.chi_square_below(statistic, freedom) == approx(expected, rel=1e-8, abs=1e-300)

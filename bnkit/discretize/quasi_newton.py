@@ -4,7 +4,6 @@ It uses NumPy alone, since SciPy's optimisers take longer to load than all of `c
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 
@@ -13,6 +12,7 @@ _MOST_STEPS = 100
 _MOST_TRIALS = 12  # along one direction, each at most half as far
 _ARMIJO = 0.1  # the share of the promised fall that a step must deliver
 _POWELL = 0.2  # the least share of its curvature that an update leaves to a direction
+_RIDGE = 1e-12  # keeps the Hessian invertible beside a cliff
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]  # a value and its gradient
 
@@ -43,21 +43,17 @@ def _bounded_step(
     hessian: np.ndarray, gradient: np.ndarray, lows: np.ndarray, highs: np.ndarray
 ) -> np.ndarray:
     """Head for the quadratic's minimum, holding each parameter at the bound that it meets."""
-    with suppress(np.linalg.LinAlgError):
-        if ((lows <= (step := np.linalg.solve(hessian, -gradient))) & (step <= highs)).all():
-            return step
-    step = np.zeros(len(gradient))
+    step, same = np.zeros(len(gradient)), np.eye(len(gradient))
+    hessian = hessian + _RIDGE * same * (1 + abs(hessian))
     free = np.where(gradient > 0, lows, -highs) < -_TOLERANCE
-    while free.any():
-        move = np.zeros(len(step))
-        move[free] = -np.linalg.lstsq(hessian[free][:, free], (gradient + hessian @ step)[free])[0]
+    while True:
+        system = np.where(free & free[:, None], hessian, same)
+        move = np.linalg.solve(system, -(gradient + hessian @ step) * free)
         room = np.where(move > 0, highs, lows) - step
-        shares = np.divide(room, move, out=np.full(len(step), np.inf), where=move != 0)
-        step += min(shares.min(), 1) * move
-        if not shares.min() < 1:
-            break
-        free[shares.argmin()] = False
-    return step
+        shares = np.divide(room, move, out=np.ones(len(step)), where=free & (abs(move) > abs(room)))
+        if not shares[first := shares.argmin()] < 1:
+            return step + move
+        step, free[first] = step + shares[first] * move, False
 
 
 def _updated(hessian: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:

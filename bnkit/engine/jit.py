@@ -87,6 +87,7 @@ def _dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
     options = _OPTIONS | {"_nrt": allocates, "no_cfunc_wrapper": True}
     compiled = numba.njit(nogil=True, pipeline_class=KernelCompiler, **options)(function)
     compiled._cache = cache_for(function, {__file__, *(code.co_filename for code in codes)})
+    compiled._compilation_chain_init_hook = lambda: None  # a search of all packages for plug-ins
     return compiled
 
 
@@ -107,5 +108,5 @@ def _register(function: Callable[..., Any]) -> None:
 
     loops = _loops[function]
     options: Any = _OPTIONS if loops is function else {"fastmath": False}
-    options = options | {"pipeline_class": InnerCompiler}
+    options = options | {"pipeline_class": InnerCompiler, "no_cfunc_wrapper": True}
     overload(function, jit_options=options, strict=False)(lambda *arguments: loops)

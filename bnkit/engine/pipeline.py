@@ -11,6 +11,7 @@ from typing import Any
 import numba
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NopythonRewrites
 
 _NEWEST_TRIED = 0, 68  # these classes reach into Numba, so a later one keeps its own pipeline
 
@@ -48,11 +49,13 @@ class KernelCompiler(Compiler):
     library = _KernelLibrary
 
     def define_pipelines(self) -> Any:
-        state = self.state
+        state, [pipeline] = self.state, super().define_pipelines()
         if not state.flags.nrt and numba.version_info.short <= _NEWEST_TRIED:
             state.library = self.library(state.targetctx.codegen(), state.func_id.func_qualname)
             state.library.enable_object_caching()
-        return super().define_pipelines()
+            # There are no array expressions to fuse.
+            pipeline.passes = [each for each in pipeline.passes if each[0] is not NopythonRewrites]
+        return [pipeline]
 
 
 class InnerCompiler(KernelCompiler):

@@ -82,7 +82,7 @@ def check(network: Network | PathLike, cases: Cases | None = None) -> Check:
     from bnkit.learning.preparation import prepare
 
     records = read_cases(network, cases)
-    prepared = prepare(network, records, 1)
+    prepared = prepare(network, records, 1, shapes=False)
     notes = (*prepared.notes(), *prepared.doubts(), *_doubts(prepared.layout, prepared.recorded))
     counts = {name: int(records.seen(name).sum()) for name in network.numbers if name in records}
     return Check(network, (*absences, *notes), len(records), counts)
