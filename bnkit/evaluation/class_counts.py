@@ -98,6 +98,7 @@ def counts_around(
     near, now = Neighbourhood.of(known.layout, latent, study.evidence), known.layout.structure.sizes
     part, place = _part(near, known), near.variables.index(latent)
     local = study.on(near.evidence(known.layout, known.point, study.evidence), part.layout)
+    before = local.objective(part.layout).log_likelihood(part.point)
 
     def fitted(count: int) -> Candidate:
         whole = with_count(known.layout, latent, count)
@@ -111,7 +112,7 @@ def counts_around(
             return study.fit(whole, lambda own: own.loosened(ends, 1e-4), rng)
         point = back(found.point)
         stand_in = found if held and known.identified else None
-        value = study.objective(whole).log_likelihood(point)
+        value = known.log_likelihood + found.log_likelihood - before
         return Candidate(whole, point, value, study.recorded, found.solution, stand_in)
 
     fits = [fitted(count) for count in range(max(now[latent] - 1, 1), now[latent] + 2)]
@@ -137,14 +138,19 @@ def _judged(
         if progress:
             progress(1)
         found = absolute_fit(study, fit, rng if absolute else None)
-        return replace(counted(study, fit, latent), absolute=found, p_value=p)
+        return replace(counted(study, fit, latent, near), absolute=found, p_value=p)
 
     return list(spread(judge, enumerate(rng.spawn(len(fits)))))
 
 
-def counted(study: Study, fit: Candidate, latent: int) -> Count:
-    """A fit with its criteria, and no test."""
-    figures = _figures(study, fit, latent)
+def counted(study: Study, fit: Candidate, latent: int, near: Neighbourhood | None = None) -> Count:
+    """A fit with its criteria, and no test. In a large network, `near` saves work."""
+    if near:
+        part, rows = _part(near, fit), near.evidence(fit.layout, fit.point, study.evidence)
+        found = Classification.of(part.layout, part.point, near.variables.index(latent), rows)
+    else:
+        found = Classification.of(fit.layout, fit.point, latent, study.evidence)
+    figures = _figures(study, fit, found)
     spurious = figures["smallest"] * study.effective < _least_cases(fit.layout, latent)
     untested = AbsoluteFit(math.nan, math.nan, math.nan, "it was not asked for")
     return Count(fit.layout.structure.sizes[latent], fit, figures, untested, math.nan, spurious)
@@ -168,8 +174,7 @@ def _least_cases(layout: Layout, latent: int) -> int:
     return LEAST_PATIENTS + max(sizes, default=0)
 
 
-def _figures(study: Study, fit: Candidate, latent: int) -> dict[str, float]:
-    found = Classification.of(fit.layout, fit.point, latent, study.evidence)
+def _figures(study: Study, fit: Candidate, found: Classification) -> dict[str, float]:
     return {
         "log_likelihood": fit.log_likelihood + study.log_factor,
         "n_parameters": fit.layout.n_parameters,
