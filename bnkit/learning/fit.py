@@ -21,7 +21,7 @@ from bnkit.files import PathLike
 from bnkit.learning.class_order import class_notes, in_order, require_anchors_hold
 from bnkit.learning.driver import RANKED, Solution, refine, solve
 from bnkit.learning.identifiability import Identifiability, identifiability
-from bnkit.learning.newton import Newton
+from bnkit.learning.newton import Newton, steps_saved
 from bnkit.learning.objective import Objective
 from bnkit.learning.optimum import Optimum
 from bnkit.learning.origin import Each, earlier_fit, origin_of, require_own_table, whole
@@ -158,17 +158,16 @@ def learn(
     cells = layout.structure.n_cells
     usual = default_replicates(cells, layout.n_values - cells)
     n, large = usual if settings.replicates is None else settings.replicates, pilot is not objective
-    # Where nothing is hidden, EM itself arrives in a few steps.
-    later_rows = (objective.n_rows + n * pilot.n_rows) * (large and hidden)
     with bar("Starts", len(starts)) as progress:
         if large and len(starts) >= _FEWEST_SCOUTS:
             solution = _scouted(prepared.pilot(for_pilot, _SCOUTED), pilot, starts, progress)
         else:
             solution = solve(pilot, starts, progress=progress)
         best, newton = solution.best, None
+        saved = steps_saved(best) * (objective.n_rows / pilot.n_rows + n)
         if large:
             start = in_order(layout, pilot.settled(best.point))
-            newton = Newton.near(pilot, start, later_rows)
+            newton = Newton.near(pilot, start, saved)
             best = _continued(objective, start, newton)
     found = objective.settled(best.point)
     point = in_order(layout, found)
@@ -176,7 +175,7 @@ def learn(
     prior = backed_off(layout, objective.prior, counts)
     moved = any(node.anchor for node in layout.nodes) and (point != found).any()
     if newton and (prior is not objective.prior or (point != found).any()):
-        newton = Newton.near(pilot.under(prior), point, later_rows)
+        newton = Newton.near(pilot.under(prior), point, saved)
     if moved or prior is not objective.prior:
         prepared = replace(prepared, objective=objective.under(prior))
         pilot = pilot.under(prior) if large else prepared.objective

@@ -18,7 +18,7 @@ from bnkit.learning.objective import Objective
 from bnkit.learning.standard_errors import stepped
 
 _MOST_VALUES = 1000  # that are free; each takes a step on the sample
-_STEPS_SAVED = 20  # of EM, for the fit and for each replicate
+_CLEAR_GAIN = 1e-3  # in the objective, by a cycle of EM that a refit would need too
 _SLOWEST = 0.99  # EM's rate, past which a direction is too flat for a sample to measure
 _STEP = 1e-6  # in a finite difference
 _STEEPEST = 100  # a derivative that only a jump gives
@@ -40,12 +40,12 @@ class Newton:
     gains: np.ndarray  # (I - DM)⁻¹, transposed
 
     @classmethod
-    def near(cls, sample: Objective, point: np.ndarray, later_rows: int) -> Newton | None:
-        """None if the optimum is flat, or if refits to `later_rows` in all would not repay it."""
+    def near(cls, sample: Objective, point: np.ndarray, saved: float) -> Newton | None:
+        """None if the optimum is flat, or if it takes more steps on the sample than are `saved`."""
         free = np.flatnonzero(
             np.r_[sample.prior.free, np.ones(len(point) - sample.positive.stop, bool)]
         )
-        if not 0 < len(free) <= min(_MOST_VALUES, _STEPS_SAVED * later_rows / sample.n_rows):
+        if not 0 < len(free) <= min(_MOST_VALUES, saved):
             return None
         centre = sample.settled(refine(sample, point[None])[0].point)
         plain = cls(sample, centre, free, np.eye(len(free)))
@@ -77,7 +77,7 @@ class Newton:
             moves.append((self._roots(once) - places[-1]) @ self.gains)
             # The first move is too long to tell of the curvature near the optimum.
             goal = _anderson(places[1:] or places, moves[1:] or moves)
-            point = objective.valid(self._moved(once, goal[None] - self._roots(once)))[0]
+            point = objective.settled(self._moved(once, goal[None] - self._roots(once))[0])
         return refine(objective, run.point[None])[0]
 
     def replicates(
@@ -113,6 +113,11 @@ class Newton:
         values[:, chances] = np.square(np.maximum(values[:, chances], _LEAST_KEPT * roots[chances]))
         points[:, self.free] = values
         return points
+
+
+def steps_saved(run: Run) -> int:
+    """By each refit that would go as this run did. None where EM itself arrives at once."""
+    return 3 * max(int((np.diff(run.trace) > _CLEAR_GAIN).sum()) - 1, 0)
 
 
 def _anderson(places: list[np.ndarray], moves: list[np.ndarray]) -> np.ndarray:

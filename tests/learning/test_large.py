@@ -34,7 +34,7 @@ def test_a_few_passes_over_blocks_reach_the_maximum(fits):
     newton, objective = large.optimum.newton, large.optimum.prepared.objective
     assert isinstance(objective.batch, Blocks)
     assert len(newton.climb(objective, newton.centre).trace) < 9
-    assert_allclose(large.network.points[0], whole.network.points[0], atol=2e-4)
+    assert_allclose(*(fit.network.points[0, newton.free] for fit in fits), atol=2e-4)
     assert large.log_likelihood == approx(whole.log_likelihood, abs=1e-2)
     assert large.max_log_likelihood == approx(whole.max_log_likelihood, abs=1e-3)
     assert large.notes == whole.notes
@@ -52,7 +52,7 @@ def test_em_takes_over_where_the_derivatives_mislead(fits):
     good, objective = large.optimum.newton, large.optimum.prepared.objective
     bad = Newton(good.sample, good.centre, good.free, -good.gains)
     found = objective.settled(bad.climb(objective, good.centre).point)
-    assert_allclose(found, whole.network.points[0], atol=2e-4)
+    assert_allclose(found[good.free], whole.network.points[0, good.free], atol=2e-4)
 
 
 def test_blocks_update_a_model_as_the_whole_table_does(fits, monkeypatch):

@@ -191,7 +191,9 @@ def read_part(
         raise DataError("Give weights, for frequencies, or sampling_weights, but not both.")
     drafted = [network.drafted.get(key) for key in ("weights", "sampling_weights")]
     parts, covariates = [], set(network.covariates)
-    for table in read_blocks(cases, expect=columns_of(network)):
+    for table in (
+        [cases] if isinstance(cases, Table) else read_blocks(cases, expect=columns_of(network))
+    ):
         for reader in () if lenient else network.readers:
             if not reader.node.latent and (reader.node.table is None or reader.name in covariates):
                 table.require(reader.node.heading)
