@@ -40,7 +40,7 @@ CALLS = {
     "oda.novometric": lambda s: partial(
         oda.novometric, s.cases, target="omissions", attribute=COLUMNS[0]
     ),
-    "oda.tree": lambda s: partial(oda.tree, s.cases, target="gender", attributes=COLUMNS),
+    "oda.tree": lambda s: partial(oda.tree, s.screened, target="typical"),
     "oda.index": lambda s: partial(
         oda.index, s.cases, target=COLUMNS[2], prediction=COLUMNS[3], levels=3
     ),

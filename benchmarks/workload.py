@@ -42,7 +42,7 @@ COMMANDS = [
     "ra fit cases.csv IV:gender,Z:omissions,Z --target diagnosis",
     "oda cut cases.csv --target diagnosis --attribute trail_a_time",
     "oda novometric cases.csv --target omissions --attribute trail_a_time",
-    f"oda tree cases.csv --target gender --attributes {SCORES} -o tree.yaml",
+    "oda tree screened.csv --target typical -o tree.yaml",
     "oda index cases.csv --target word_memory_1 --prediction word_memory_3 --levels 3",
     "oda predict tree.yaml cases.csv -o classified.csv",
     "symbolic gather readings.csv --by patient -o cells.csv",
@@ -131,8 +131,10 @@ def tables(n: int) -> dict[str, pd.DataFrame]:
     readings = pd.DataFrame({"patient": patient, "pulse": pulse, "pressure": rng.normal(pulse, 9)})
     low = np.tile(np.arange(5), n)
     bins = {"variable": "size", "lo": low, "hi": low + 1, "weight": rng.integers(1, 9, 5 * n)}
+    cases = script("ld_adhd", "cohort")
     return {
-        "cases": script("ld_adhd", "cohort"),
+        "cases": cases,
+        "screened": cases[SCORES.split()].assign(typical=cases["diagnosis"] == "typical"),
         "later": script("ld_adhd", "cohort", seed=78).drop(columns="id", errors="ignore"),
         "visits": script("depression_trial", "trial"),
         "records": script("liver_records", "simulate"),

@@ -92,9 +92,8 @@ def _plot(arguments: argparse.Namespace) -> None:
 
 
 def _figure(network: Network, arguments: argparse.Namespace) -> Figure:
-    from bnkit.views import accuracy, gallery, style
+    from bnkit.views import style
     from bnkit.views.network import plot_network
-    from bnkit.views.profiles import plot_traces
     from bnkit.views.reasons import plot_contributions
 
     kind = arguments.figure
@@ -102,6 +101,9 @@ def _figure(network: Network, arguments: argparse.Namespace) -> Figure:
         evidence = read_evidence(network, arguments.names)
         result = bnkit.diagnose(network, evidence, **given(arguments, "base_rates", "focus"))
         return style.figure_of(plot_network if kind == "network" else plot_contributions, result)
+    from bnkit.views import accuracy, gallery  # which load pandas
+    from bnkit.views.profiles import plot_traces
+
     if kind in _OF_THE_MODEL:
         return getattr(gallery, kind)(network, arguments.names)
     options = gallery.settings_of(network) | given(arguments, "seed", *WEIGHTS)
