@@ -71,8 +71,8 @@ def fit_rates(
         covariates: Columns that multiply every rate, by a hazard ratio for each unit of a number or
             each level of a category against its first. A value holds from its row until the next.
         pieces: 1 for constant rates, or the times at which they change. By default they change
-            if BIC rejects constant rates, and AIC then picks the number of pieces. Dates count from
-            each subject's first row.
+            if BIC prefers pieces or a trend, and AIC then picks the number of pieces. Dates count
+            from each subject's first row.
         misread: True if a state may be read as its neighbour, or the errors, as "true-read".
         confirmed: With `misread`, a yes/no column for the rows that are true, or "first".
         missing: Codes for "not measured".
