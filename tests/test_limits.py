@@ -177,6 +177,8 @@ def test_a_draft_admits_no_score_too_large_to_square():
     ("old", "new"),
     [
         ("DTp+B97l", "DTp+B97m"),
+        ("span: [5.0, 80.0]", "span: [5.0, -80.0]"),
+        ("rows: 400", "rows: 1e20"),
         ("  covariates:\n    age: {mean: 50.9525", "  covariates:\n    age: {mean: 509.525"),
         ("  covariates:\n    age:", "  covariates:\n    other:"),
     ],
@@ -184,7 +186,7 @@ def test_a_draft_admits_no_score_too_large_to_square():
 def test_damage_to_a_fit_is_noticed(old, new):
     text = to_yaml(bnkit.load(MODEL))
     assert old in text
-    with pytest.raises(NetworkError, match="damaged"):
+    with pytest.raises(NetworkError, match="Fit the model again"):
         parse(text.replace(old, new))
 
 

@@ -7,9 +7,11 @@ import io
 import json
 import os
 import random
+import re
 import signal
 import traceback
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,7 @@ from bnkit.network.io.model_file import to_yaml
 from bnkit.screening import oda, ra
 from bnkit.tables.reading import read_table
 from bnkit.views.form.content import form_of
+from tests.builders import parse
 from tests.families.test_contract import AROUND, TRUTHS
 from tests.fuzz.mutation import WORDS, mutated
 from tests.network.io.conftest import TINY
@@ -71,7 +74,7 @@ def fuzz(request, tmp_path):
                 with hang_guard():
                     use(file if suffix else text)
             except BnkitError as error:
-                assert number >= len(originals) or not suffix, error
+                assert number >= len(originals), error
                 if " object at 0x" in str(error):
                     faults.setdefault("object", str(error))
             except Exception as error:
@@ -128,6 +131,21 @@ def test_networks_of_other_tools(fuzz, suffix, tmp_path):
 
 def test_models(fuzz):
     fuzz([*texts(STORED, "model.yaml"), to_yaml(bnkit.load(MODEL))], use_model, "yaml", share=3)
+
+
+def test_summaries_for_updates(fuzz):
+    cases = bnkit.simulate(MODEL, 200)
+    model = bnkit.fit(MODEL, cases, afresh=True, replicates=0).network
+    new = bnkit.simulate(MODEL, 30, seed=1)
+    whole = to_yaml(model)
+
+    def use(old, text):
+        updated = bnkit.update(parse(whole.replace(old, text, 1)), new, anyway=True)
+        assert np.isfinite(updated.network.points).all()
+
+    for pattern in (r"  summary:\n(    .*\n)+", r"  origin:\n(    .*\n)+", r"worth: \|\n.*\n"):
+        part = re.search(pattern, whole)[0]
+        fuzz([part], partial(use, part), share=0.3)
 
 
 def test_networks_of_every_family(fuzz):
@@ -253,6 +271,7 @@ def test_findings_of_a_command(fuzz):
                 words = (f"{key}={value}" for key, value in (PATIENT | {name: text}).items())
                 assert_diagnosis(command("diagnose", MODEL, *words))
 
+    assert_diagnosis(command("diagnose", MODEL, *map("=".join, PATIENT.items())))
     fuzz(ENTRIES[:12], use, share=0.5)
     rates = "diagnose", MODEL, "age=50"
     fuzz(["well:0.9,ill:0.1"], lambda own: assert_diagnosis(command(*rates, f"--base-rates={own}")))
@@ -269,6 +288,7 @@ def test_requests_of_the_form(fuzz):
     def request(entries):
         return json.dumps({"key": form.key, "entries": entries, "target": "", "focus": "ill"})
 
+    assert "problem" not in form.answer(json.loads(request(PATIENT)))
     fuzz([request(PATIENT)], use, share=2)
     for name in ("crp", "time", "age"):
         fuzz(ENTRIES[:3], lambda text, name=name: use(request(PATIENT | {name: text})))

@@ -1,11 +1,14 @@
 """No score of a class of one can be read, or worked back, from a model."""
 
+from importlib import import_module
+
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 
 import bnkit
+from bnkit.learning import partitions
 from tests.builders import parse
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnkit.errors.BnkitWarning")
@@ -81,3 +84,18 @@ def test_one_new_patient_joins_a_large_class(above):
     fit = bnkit.update(model, cohort((63, 38), seed=1), anyway=True)
     assert means(model).max() < means(fit.network).max() < 63
     assert "To keep them private" not in str(fit)
+
+
+@pytest.mark.parametrize("kind", ["latent: 2", "states: [usual, rare]"])
+def test_a_fit_on_partitions_withholds_as_one_here(kind, monkeypatch):
+    distributed, frames = map(pytest.importorskip, ("distributed", "dask.dataframe"))
+    monkeypatch.setattr(partitions, "GATHERED_ROWS", 39)
+    # A pilot of so small a table holds each row many times, and would show no class to be small.
+    monkeypatch.setattr(import_module("bnkit.learning.fit"), "has_small_class", lambda *_: True)
+    cases = cohort((62, 38)).assign(kind=["rare"] + ["usual"] * 39)
+    spread = frames.from_pandas(cases, npartitions=2)
+    here = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with distributed.Client(processes=False, n_workers=1, **here) as client:
+        fit = bnkit.fit(network("kind", kind), spread, cluster=client, replicates=0, restarts=6)
+    assert means(fit.network) == approx(50, abs=1)
+    assert "Fewer than three" in str(fit)

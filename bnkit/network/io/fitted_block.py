@@ -240,8 +240,8 @@ def _summary(item: Item) -> Summary:
     keys = Summary.__dataclass_fields__
     entries = item.mapping(keys, keys)
     rows = entries["rows"].number()
-    if rows <= 0:
-        raise entries["rows"].error(f"rows must be above 0. {_REFIT}")
+    if not 0 < rows < 2**62:
+        raise entries["rows"].error(f"rows must be a number of cases. {_REFIT}")
     return Summary(
         rows=int(rows) if rows.is_integer() else rows,
         log_likelihood=entries["log_likelihood"].number(),
@@ -325,6 +325,7 @@ def _is_whole(scale: Scale) -> bool:
     positive = [scale.step, *(trend.step for trend in scale.axis.trends)]
     positive += [trend.sd for trend in scale.axis.trends if trend.low < trend.high]
     rising = [scale.cuts, *((-1e100, t.low, t.mean, t.high, 1e100) for t in scale.axis.trends)]
+    rising += [(-1e101, *(scale.span or ()), 1e101)]
     if isinstance(scale, Graded):
         mixture = scale.mixture
         lengths = {len(mixture), len(mixture.means), len(mixture.sds), len(scale.anchors)}
