@@ -1,4 +1,7 @@
-"""Registry-sized tables through the command line, and the two largest standard networks."""
+"""A registry of a million simulated LD/ADHD rows through the command line, beside pandas.
+
+Times are of whole processes, except where pandas' is that of its call alone.
+"""
 
 import os
 import subprocess
@@ -7,65 +10,60 @@ import tempfile
 import time
 from pathlib import Path
 
-import pyagrum as gum
+from benchmarks.timing import EXAMPLES, duration, line
 
-import bnkit
-from benchmarks.bench_inference import all_posteriors, some_findings, standard
-from benchmarks.peers import NETWORK, cohort, each_case, to_agrum
-from benchmarks.timing import row, seconds
+HEADER = "| Work | Time | Peak memory | × pandas' read, whole process | × its call alone |"
+NETWORK = EXAMPLES / "ld_adhd.yaml"
+# Children make and read the tables, since each later child starts out as large as this process.
+_WRITE = """
+import sys
+from benchmarks.peers import cohort
+
+for n in range(int(sys.argv[2])):
+    cases = cohort(10**6, 3 + n)
+    cases["id"] = [f"sim{n * 10**6 + row + 1:03}" for row in range(10**6)]
+    cases.to_csv(sys.argv[1], index=False, header=n == 0, mode="a")
+"""
+_READ = """
+import sys, time, pandas
+
+start = time.perf_counter()
+pandas.read_csv(sys.argv[1])
+print(time.perf_counter() - start)
+"""
 
 
-def main():
+def main(millions=1):
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        model, million = folder / "model.yaml", folder / "million.csv"
-        # Made by a child, since each later child starts out as large as this process.
-        script = (
-            "import sys, benchmarks.peers as p; p.cohort(10**6, 3).to_csv(sys.argv[1], index=False)"
-        )
-        subprocess.run([sys.executable, "-c", script, million], check=True)
-        bnkit.fit(NETWORK, cohort(220))  # so that no compilation is timed
-        command("Fit 1,000,000 rows", "fit", NETWORK, million, "-o", model)
-        for suffix in ("csv", "parquet"):
-            many = folder / f"many.{suffix}"
-            command(
-                f"Simulate 10,000,000 rows, {suffix}",
-                "simulate",
-                model,
-                "-n",
-                10**7,
-                "-o",
-                many,
-            )
-            out = folder / f"out.{suffix}"
-            command(f"Predict 10,000,000 rows, {suffix}", "predict", model, many, "-o", out)
-            many.unlink()
-    for name in ("diabetes", "munin1"):
-        network = standard(name)
-        all_posteriors(name, network, some_findings(network, 2), budget=0.01)
-    leaves = [
-        n.name
-        for n, below in zip(network.nodes, network.structure.children, strict=True)
-        if not below
-    ]
-    findings = bnkit.simulate(network, 2)[leaves].to_dict("records")
-    ours = each_case(lambda case: bnkit.diagnose(network, case), findings)
-    engine = gum.LazyPropagation(to_agrum(network))
-    engine.setEvidence(findings[0])
-    row(
-        "All posteriors, munin1, every leaf observed",
-        ours,
-        "pyAgrum",
-        seconds(engine.makeInference, 0.01, warm=False),
-    )
+        folder, rows = Path(name), f"{millions * 10**6:,} rows"
+        cases, model = folder / "cases.csv", folder / "model.yaml"
+        run("-c", _WRITE, cases, millions)
+        # So that no compilation is timed.
+        run("-m", "bnkit", "fit", NETWORK, EXAMPLES / "ld_adhd_cases.csv")
+        whole, memory, alone = sorted(run("-c", _READ, cases) for _ in range(3))[1]
+
+        def report(work, seconds, memory, beside=True):
+            ratios = (f"{seconds / each:.1f}×" * beside for each in (whole, float(alone)))
+            line(work, duration(seconds), f"{memory:,.0f} MB", *ratios)
+
+        def command(work, *words, beside=True):
+            report(work, *run("-m", "bnkit", *words)[:2], beside)
+
+        report(f"pandas reads {rows} of CSV", whole, memory)
+        command(f"Fit {rows} of CSV", "fit", NETWORK, cases, "-o", model)
+        command(f"Predict {rows} of CSV", "predict", model, cases, "-o", folder / "out.csv")
+        many, out, n = folder / "many.parquet", folder / "out.parquet", millions * 10**6
+        command(f"Simulate {rows} as Parquet", "simulate", model, "-n", n, "-o", many, beside=False)
+        command(f"Predict {rows} of Parquet", "predict", model, many, "-o", out, beside=False)
 
 
-def command(work, *words):
+def run(*words):
+    """A Python child's seconds, its peak memory in MB, and what it printed."""
     start = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, "-m", "bnkit", *map(str, words)], stdout=subprocess.DEVNULL
-    )
+    child = subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.PIPE, text=True)
+    with child.stdout:
+        printed = child.stdout.read()
     _, status, usage = os.wait4(child.pid, 0)
     if status:
-        raise SystemExit(f"{work} failed.")
-    row(f"{work} ({usage.ru_maxrss / 1024:,.0f} MB)", time.perf_counter() - start)
+        raise SystemExit(f"python {' '.join(map(str, words))} failed.")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024, printed
