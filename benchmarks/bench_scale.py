@@ -24,6 +24,13 @@ for n in range(int(sys.argv[2])):
     cases["id"] = [f"sim{n * 10**6 + row + 1:03}" for row in range(10**6)]
     cases.to_csv(sys.argv[1], index=False, header=n == 0, mode="a")
 """
+_WARM = """
+import sys, bnkit
+from benchmarks.peers import cohort
+
+cases = cohort(20_000)
+bnkit.predict(bnkit.fit(sys.argv[1], cases, restarts=2, replicates=2).network, cases)
+"""
 _READ = """
 import sys, time, pandas
 
@@ -39,7 +46,7 @@ def main(millions=1):
         cases, model = folder / "cases.csv", folder / "model.yaml"
         run("-c", _WRITE, cases, millions)
         # So that no compilation is timed.
-        run("-m", "bnkit", "fit", NETWORK, EXAMPLES / "ld_adhd_cases.csv")
+        run("-c", _WARM, NETWORK)
         whole, memory, alone = sorted(run("-c", _READ, cases) for _ in range(3))[1]
 
         def report(work, seconds, memory, beside=True):

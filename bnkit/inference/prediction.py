@@ -24,6 +24,7 @@ from bnkit.tables.reading import Cases, is_file, read_blocks, read_table
 from bnkit.tables.table import Table
 
 _BLOCK_ROWS = 50_000  # for each core at a time
+_MOST_BLOCKS = 4  # at once, to stay within 1 GB
 
 
 def predict(
@@ -104,7 +105,7 @@ def predict_blocks(
         return frame, table.select([name for name in table.columns if name not in used])
 
     blocks = chain([first], blocks)
-    while some := list(islice(blocks, workers())):
+    while some := list(islice(blocks, min(workers(), _MOST_BLOCKS))):
         yield from list(spread(answer, some))
 
 

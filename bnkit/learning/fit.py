@@ -174,11 +174,12 @@ def learn(
     counts = objective.batch.expect(point[None], objective.weights).counts[0]
     prior = backed_off(layout, objective.prior, counts)
     moved = any(node.anchor for node in layout.nodes) and (point != found).any()
-    if newton and (prior is not objective.prior or (point != found).any()):
-        newton = Newton.near(pilot.under(prior), point, saved)
-    if moved or prior is not objective.prior:
+    if refit := moved or prior is not objective.prior:
         prepared = replace(prepared, objective=objective.under(prior))
-        pilot = pilot.under(prior) if large else prepared.objective
+        pilot = pilot.under(prepared.pilot_prior) if large else prepared.objective
+    if newton and (refit or (point != found).any()):
+        newton = Newton.near(pilot, point, saved)
+    if refit:
         best = _continued(prepared.objective, point, newton)
         point = objective.settled(best.point)
         require_anchors_hold(layout, point)

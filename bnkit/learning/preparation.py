@@ -16,7 +16,7 @@ from bnkit.engine.batch import Batch
 from bnkit.engine.parallel import spread
 from bnkit.errors import DataError, LimitError, NetworkError, listing
 from bnkit.families.node import Node
-from bnkit.families.prior import Prior
+from bnkit.families.prior import DEFAULT_PRIOR, Prior
 from bnkit.learning.blocks import Blocks, is_divisible
 from bnkit.learning.class_order import require_meant_names
 from bnkit.learning.doubts import doubts_on_findings
@@ -30,6 +30,7 @@ from bnkit.tables.ratings import in_rating_order
 
 MAX_LEARNED_CELLS = 2**20
 PILOT_ROWS = 8000  # with over twice as many distinct rows, starts and replicates use a sample
+_MILD = 10.0  # cases of prior, which steady a pilot's small classes and hardly move the others
 BLOCK_ROWS = 25_000  # a longer table of scores is laid out in blocks, whose arrays stay in cache
 
 
@@ -82,7 +83,25 @@ class Prepared:
         if self.draw is None:
             return self.objective
         sample = self.draw(np.sort(rng.random(math.ceil(share * PILOT_ROWS))) * self.tally.weight)
-        return lay_out(self.layout, self.objective.prior, sample)[0]
+        return lay_out(self.layout, self.pilot_prior, sample)[0]
+
+    @property
+    def pilot_prior(self) -> Prior:
+        """The prior, with any strong part of it in proportion to a pilot's share of the cases.
+
+        In full it would hold the pilot far tighter than the table, and so narrow the intervals.
+        """
+        prior, share = self.objective.prior, min(PILOT_ROWS / self.tally.effective, 1)
+
+        def kept(cases: np.ndarray | float) -> np.ndarray:
+            return np.maximum(share, _MILD / np.maximum(cases, _MILD))
+
+        asked = (n.options.get(key, 0) for n in self.layout.nodes for key in ("pool", "shrink"))
+        strongest = max((cases for cases in asked if cases != "all"), default=0)
+        # An even prior has half a case for each state, however many those are.
+        beyond = prior.structure.row_sums(np.maximum(prior.counts - DEFAULT_PRIOR, 0))
+        counts = prior.counts * np.where(prior.free, kept(beyond), 1)
+        return replace(prior, counts=counts, per_cell=prior.per_cell * float(kept(strongest)))
 
     def notes(self) -> Iterator[str]:
         """What became of the cases."""

@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from bnkit.errors import DataError
+from bnkit.stats import chi_square_below
 from bnkit.tables.table import Table
 
 NEARLY_ALL = 0.95  # leaves room for slips and for codes such as 999
@@ -66,9 +67,7 @@ def _fixes(codes: np.ndarray, other: np.ndarray, erratic: bool) -> bool:
 def are_even(counts: np.ndarray) -> bool:
     """Whether the values have more equal numbers of rows than chance would give them."""
     scatter = np.square(counts - counts.mean()).sum() / counts.mean()
-    return bool(
-        scatter < len(counts) - 1 and scipy.special.chdtr(len(counts) - 1, scatter) < CHANCE
-    )
+    return bool(scatter < len(counts) - 1 and chi_square_below(scatter, len(counts) - 1) < CHANCE)
 
 
 def in_blocks(codes: np.ndarray) -> bool:

@@ -86,3 +86,18 @@ def test_a_long_files_patients_are_those_of_the_same_frame(column, again, tmp_pa
     found = patients.read_cases(scored(), path)
     assert found.weights.sum() == approx(704)
     assert (found.weights == expected.weights).all()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("correlated: {}", "correlated: {pool: 1000}"),
+        ("sex: {states: [f, m]}", "sex: {states: [f, m], table: [0.5, 0.5], strength: 2000}"),
+    ],
+)
+def test_a_strong_prior_narrows_a_pilots_errors_no_more_than_the_tables(old, new, monkeypatch):
+    network, cases = parse(EVERY_FAMILY.replace(old, new)), every_family(ROWS)
+    whole = bnkit.fit(network, cases, restarts=2, replicates=0).parameters()["se"]
+    monkeypatch.setattr(preparation, "PILOT_ROWS", 1500)
+    large = bnkit.fit(network, cases, restarts=2, replicates=0).parameters()["se"]
+    assert_allclose(large / whole, 1, atol=0.25)
