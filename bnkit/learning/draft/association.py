@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.special import chdtrc, ndtri
 
 from bnkit.network.evidence.records import Records
@@ -25,6 +24,8 @@ class Associations:
 
     def domains(self, names: Sequence[str], least: float) -> list[list[str]]:
         """Groups whose members correlate by at least `least`, on average, given the target."""
+        from scipy.cluster.hierarchy import fcluster, linkage  # slow to load, and seldom needed
+
         if len(names) < 2:
             return [[name] for name in names]
         places = [list(self.blocks).index(name) for name in names]

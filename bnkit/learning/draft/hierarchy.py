@@ -29,6 +29,8 @@ from bnkit.stats import deal_folds
 
 Domains = Mapping[str, Sequence[str]]
 
+# Classes act as a histogram's bins, whose best number grows with the cube root of the cases.
+_CLASSES, _MOST_CLASSES = 0.8, 8
 _CORRELATIONS = (0.15, 0.25, 0.4)  # at which findings are joined in a domain
 _DIRECT_P = 1e-4  # for an arc from the target past the domain
 _FOLDS = 5
@@ -100,7 +102,7 @@ def _proposals(
     target = network[target_of(network)]
     taken = {name for members in given.values() for name in members}
     rest = [name for name in associations.blocks if name not in taken]
-    most = min(max(round(0.8 * n ** (1 / 3)), 2), 8)
+    most = min(max(round(_CLASSES * n ** (1 / 3)), 2), _MOST_CLASSES)
     profile = unused("profile", used)
     for least in _CORRELATIONS if thorough else _CORRELATIONS[1:2]:
         groups = associations.domains(rest, least)
