@@ -89,7 +89,10 @@ class Lattice(ABC):
     ) -> np.ndarray:
         n = self.sample.n
         return 2 * fit.gains(
-            added, (np.array(df, float) * log(n) - parent.delta_bic(n)) / 2, leaders
+            added,
+            max(df, default=1),
+            (np.array(df, float) * log(n) - parent.delta_bic(n)) / 2,
+            leaders,
         )
 
 
@@ -106,7 +109,8 @@ class Loopless(Lattice):
         order, opens = sort_rows(sample.codes[used])
         free = [variable for variable in range(len(sample.codes)) if variable not in used]
         codes, counts = sample.codes[free].take(order, axis=1), sample.counts.take(order, axis=0)
-        heights = newton.refine(codes, np.array(sizes)[free], counts, opens.cumsum())
+        heights, cut = np.zeros(len(free)), newton.room_to_cut(counts, max(sizes))
+        newton.refine(codes, np.array(sizes)[free], counts, opens.cumsum(), cut, heights)
         gains = 2 * (heights - self._independent) - parent.lr
         cells = prod(sizes[variable] for variable in used) * (sizes[-1] - 1)
         df = [cells * (sizes[variable] - 1) for variable in free]

@@ -55,7 +55,7 @@ class LogLinear:
             np.arange(len(first)),
         )
         [self.log_likelihood], self.converged = self._extend(
-            cells, _NO_EFFECT, np.zeros(1), np.full(1, -np.inf)
+            cells, _NO_EFFECT, 1, np.zeros(1), np.full(1, -np.inf)
         )
 
     def probabilities(self) -> np.ndarray:
@@ -80,23 +80,33 @@ class LogLinear:
         moves = design @ (mixture[:, None] * np.eye(self._observed.shape[1])[self._outcome])
         return (np.ptp(moves, axis=1) < _STILL)[self._group]
 
-    def gains(self, added: Packed, costs: np.ndarray, leaders: np.ndarray) -> np.ndarray:
-        """The rise in log-likelihood from each added effect.
+    def gains(self, added: Packed, most: int, costs: np.ndarray, leaders: np.ndarray) -> np.ndarray:
+        """The rise in log-likelihood from each added effect, of at `most` so many parameters.
 
         It is -inf where the rise, less its cost, cannot join the `leaders`, which are updated.
         """
         sample, order = self._sample, self._group.argsort(kind="stable")
         rows = sample.codes.take(order, 1), self._sizes, sample.counts[order], self._group[order]
         return (
-            self._extend(rows, added, costs + self.log_likelihood, leaders)[0] - self.log_likelihood
+            self._extend(rows, added, most, costs + self.log_likelihood, leaders)[0]
+            - self.log_likelihood
         )
 
     def _extend(
-        self, rows: tuple[np.ndarray, ...], added: Packed, costs: np.ndarray, leaders: np.ndarray
+        self,
+        rows: tuple[np.ndarray, ...],
+        added: Packed,
+        most: int,
+        costs: np.ndarray,
+        leaders: np.ndarray,
     ) -> tuple[np.ndarray, bool]:
         parent = self._active, self._outcome, self._logits, self.log_likelihood
-        heights = np.empty(len(costs))
-        return heights, newton.extend(rows, parent, *added, costs, leaders, self._sample.n, heights)
+        heights, counts, n = np.empty(len(costs)), rows[2], self._sample.n
+        cut, width = newton.room_to_cut(counts, most), self._active.shape[1] + counts.shape[1]
+        scratch = newton.room_to_extend(counts, width, len(self._outcome) + most)
+        return heights, newton.extend(
+            rows, parent, *added, costs, leaders, n, cut, scratch, heights
+        )
 
 
 def _parameters(

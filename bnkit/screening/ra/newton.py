@@ -19,6 +19,32 @@ _LONGEST_STEP = 8.0  # in a logit; the quadratic model is no guide further out
 _LOGIT_RANGE = 30.0  # no fit moves a logit further to any purpose
 
 
+# Filled in as groups of rows are split: each cell's counts, a row of each, and each label's latest.
+Cut = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def room_to_cut(counts: np.ndarray, most_labels: int) -> Cut:
+    """The kernels allocate nothing, and so compile in half the time."""
+    return (
+        np.empty(counts.shape),
+        np.empty(len(counts), np.int64),
+        np.empty(most_labels + 1, np.int64),
+    )
+
+
+def room_to_extend(
+    counts: np.ndarray, most_active: int, most_parameters: int
+) -> tuple[np.ndarray, ...]:
+    return (
+        np.empty(len(counts), np.int32),
+        np.empty(most_parameters, np.int64),
+        np.empty((len(counts), most_active), np.int64),
+        *np.empty((3, *counts.shape)),
+        np.empty(most_parameters),
+        np.empty((most_parameters, most_parameters)),
+    )
+
+
 @inner
 def _expect(
     observed: np.ndarray, logits: np.ndarray, moves: np.ndarray, shift: float, expected: np.ndarray
@@ -171,11 +197,9 @@ def _label(codes: np.ndarray, sizes: np.ndarray, effect: np.ndarray, labels: np.
 
 
 @inner
-def _split(
-    group: np.ndarray, labels: np.ndarray, count: int, counts: np.ndarray, observed: np.ndarray
-) -> np.ndarray:
-    """Split sorted groups of rows by label. Fills `observed`, and returns a row of each cell."""
-    rows, latest = np.empty(len(group), np.int64), np.empty(count + 1, np.int64)
+def _split(group: np.ndarray, labels: np.ndarray, count: int, counts: np.ndarray, cut: Cut) -> int:
+    """Split sorted groups of rows by label, and return how many cells that makes."""
+    observed, rows, latest = cut
     for label in range(count + 1):
         latest[label] = 0
     cells = start = 0
@@ -190,7 +214,7 @@ def _split(
             latest[labels[row]] = cells
         for z in range(counts.shape[1]):
             observed[latest[labels[row]] - 1, z] += counts[row, z]
-    return rows[:cells]
+    return cells
 
 
 @inner
@@ -217,17 +241,21 @@ def label_rows(
 
 @Kernel
 def refine(
-    codes: np.ndarray, sizes: np.ndarray, counts: np.ndarray, group: np.ndarray
-) -> np.ndarray:
-    """The log-likelihood of the outcome given the sorted groups and each predictor in turn."""
-    heights, observed = np.zeros(len(codes)), np.zeros(counts.shape)
+    codes: np.ndarray,
+    sizes: np.ndarray,
+    counts: np.ndarray,
+    group: np.ndarray,
+    cut: Cut,
+    heights: np.ndarray,
+) -> None:
+    """Add the log-likelihood of the outcome given the sorted groups and each predictor in turn."""
+    observed = cut[0]
     for variable in range(len(codes)):
-        for cell in range(len(_split(group, codes[variable], sizes[variable], counts, observed))):
+        for cell in range(_split(group, codes[variable], sizes[variable], counts, cut)):
             share = _share(observed, cell)
             for z in range(counts.shape[1]):
                 if observed[cell, z] > 0:
                     heights[variable] += observed[cell, z] * np.log(observed[cell, z] * share)
-    return heights
 
 
 @Kernel
@@ -239,6 +267,8 @@ def extend(
     costs: np.ndarray,
     leaders: np.ndarray,
     n: float,
+    cut: Cut,
+    scratch: tuple[np.ndarray, ...],
     heights: np.ndarray,
 ) -> bool:
     """Fill in the log-likelihood of a model with each effect added in turn.
@@ -254,33 +284,34 @@ def extend(
     """
     codes, sizes, counts, group = rows
     old_active, old_outcome, old_logits, old_height = parent
-    observed, converged = np.empty(counts.shape), True
-    labels, known = np.empty(len(group), np.int32), len(old_outcome)
+    labels, all_outcomes, all_active, all_logits, expected, moves, steps, hessian = scratch
+    known, converged = len(old_outcome), True
     for index in range(len(effects)):
         low, span = outcomes[index, 0], outcomes[index, 1] - outcomes[index, 0]
         count = _label(codes, sizes, effects[index], labels)
-        cells = _split(group, labels, count, counts, observed)
-        outcome = np.empty(known + count * span, np.int64)
+        cells = _split(group, labels, count, counts, cut)
+        outcome, step = all_outcomes[: known + count * span], steps[: known + count * span]
         for parameter in range(len(outcome)):
             added = parameter - known
             outcome[parameter] = old_outcome[parameter] if added < 0 else low + added % span
-        active = np.empty((len(cells), span + old_active.shape[1]), np.int64)
-        logits = np.empty((len(cells), counts.shape[1])) if span else old_logits
-        for cell in range(len(cells)):
-            label, old = labels[cells[cell]], group[cells[cell]]
-            shift = span if label else 0
-            for j in range(span):
-                active[cell, old_active.shape[1] + j] = -1
-            for j in range(shift):
+        seen, active, logits = (
+            cut[0][:cells],
+            all_active[:cells],
+            all_logits if span else old_logits,
+        )
+        for cell in range(cells):
+            label, old = labels[cut[1][cell]], group[cut[1][cell]]
+            new = span if label else 0
+            for j in range(old_active.shape[1], active.shape[1]):
+                active[cell, j] = -1
+            for j in range(new):
                 active[cell, j] = known + label * span - 1 - j
             for j in range(old_active.shape[1]):
-                active[cell, shift + j] = old_active[old, j]
+                active[cell, new + j] = old_active[old, j]
             for z in range(counts.shape[1]):
                 logits[cell, z] = old_logits[old, z]
-        seen, wanted = observed[: len(cells)], leaders[0] + costs[index] - MARGIN
-        expected, moves = np.empty(logits.shape), np.empty(logits.shape)
-        step, hessian = np.empty(len(outcome)), np.empty((len(outcome), len(outcome)))
-        steps, shift, length, lowest, converged = 0, 0.0, 0.0, -np.inf, False
+        wanted = leaders[0] + costs[index] - MARGIN
+        taken, shift, length, lowest, converged = 0, 0.0, 0.0, -np.inf, False
         # Newton's method. As a function, or with two calls of `_expect`, it compiles far slower.
         while True:
             heights[index] = height = _expect(seen, logits, moves, shift, expected)
@@ -290,7 +321,7 @@ def extend(
                 continue
             error = _derivatives(active, outcome, seen, expected, step, hessian)
             converged = error < max(_CLOSE_COUNT, _ROUNDING * n)
-            if converged or (steps := steps + 1) > MAX_STEPS:
+            if converged or (taken := taken + 1) > MAX_STEPS:
                 break
             # The linearised step matches the margins exactly, so by duality its χ² distance, the
             # decrement, bounds what is left to gain.

@@ -55,17 +55,19 @@ def chosen_pieces(
     should forecast best.
     """
 
-    tried = [best := constant]
+    def by_bic(fit: Optimum) -> float:
+        return bic(fit.log_likelihood, fit.n_parameters + _CUT_COST * len(fit.cuts), n_gaps)
+
+    tried, margin = [best := constant], by_trend
     for cuts in _candidates(study, constant):
         tried.append(study.optimum(cuts, constant))
         best = min(tried, key=lambda fit: aic(fit.log_likelihood, fit.n_parameters + len(fit.cuts)))
-        if len(tried) > 2 and best is not tried[-1]:
+        margin = max(margin, by_bic(constant) - by_bic(tried[-1]))
+        # Later cuts gain less, so constant rates that BIC likes ever better will stand.
+        hopeless = margin <= 0 and by_bic(tried[-1]) > by_bic(tried[-2])
+        if len(tried) > 2 and (best is not tried[-1] or hopeless):
             break
-    scores = [
-        bic(fit.log_likelihood, fit.n_parameters + _CUT_COST * len(fit.cuts), n_gaps)
-        for fit in tried
-    ]
-    if (margin := max(scores[0] - min(scores), by_trend)) <= 0 or not best.cuts:
+    if margin <= 0 or not best.cuts:
         return constant, []
     return best, [
         f"The visits reject constant rates, by {margin:,.0f} in BIC, so the rates "
