@@ -11,8 +11,8 @@ from bnkit.network.evidence.records import Records
 from bnkit.stats import deal_counts, deal_folds
 
 INVERSE_PENALTIES = np.logspace(-3, 2, 9)  # scikit-learn's C, from nearly flat to nearly free
-INNER_FOLDS = 5
-DRAWS = 60  # of a case's missing cells
+INNER_FOLDS = 5  # as in scikit-learn's searches, so that the rival is the usual one
+DRAWS = 60  # of a case's missing cells; their mean has an eighth of the noise of one
 _PAST_THE_BEST = 3  # weaker penalties that do worse, after which the dearest fits are spared
 BLOCK_CELLS = 2**21  # numbers held at once while drawing
 

@@ -84,10 +84,10 @@ def _pushes(
 
 
 def stepped(objective: Objective, points: np.ndarray) -> np.ndarray:
-    """Each point after one step of EM."""
+    """Each point after one step of EM, without the tables that only follow from its values."""
 
     def step(runs: np.ndarray) -> np.ndarray:
-        return objective.settled(objective(points[runs], runs)[0])
+        return objective.valid(objective(points[runs], runs)[0])
 
     groups = np.array_split(np.arange(len(points)), 1 + len(points) // _GROUP)
     return np.vstack(list(spread(step, groups)))

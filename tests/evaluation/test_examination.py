@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
+import pytest
 from pytest import approx
 from scipy.stats import entropy
 
 import bnkit
+from bnkit.evaluation.study import Study
 from tests.builders import latent_classes
 from tests.learning.test_parameters import four_tests, results
 
@@ -54,6 +56,15 @@ def test_the_bootstrap_finds_real_classes_and_seldom_others():
     assert real == [0.05] * 20
     assert np.count_nonzero(np.array(surplus) <= 0.05) <= 3
     assert 0.35 < np.mean(surplus) < 0.7
+
+
+@pytest.mark.parametrize(("df", "zeros"), [(1, 0.5), (2, 0), (30, 0)])
+def test_stopping_a_bootstrap_early_adds_no_false_alarms(df, zeros):
+    rng, study = np.random.default_rng(0), Study(None, bootstrap=39)
+    gains = rng.chisquare(df, (1500, 40)) / 2 * (rng.random((1500, 40)) >= zeros)
+    alarms = np.array([study.p_value(real, iter(rest)) <= 0.05 for real, *rest in gains])
+    in_full = (gains[:, 1:] >= gains[:, :1]).sum(axis=1) <= 1
+    assert (alarms >= in_full).all() and (alarms > in_full).mean() < 0.003
 
 
 def test_sizes_and_entropy_come_from_the_cases_posteriors():

@@ -8,7 +8,6 @@ from scipy.stats import binomtest
 
 import bnkit
 from bnkit.errors import NetworkError
-from bnkit.evaluation.study import Study
 from bnkit.tables.patients import patients_of
 from bnkit.tables.ratings import in_rating_order
 from bnkit.tables.reading import read_table
@@ -65,8 +64,8 @@ def test_examine_sees_that_classes_are_heavy_tails():
 
 def test_the_bootstrap_rounds_its_samples_as_the_cases_are():
     found = bnkit.classes(scores("counts", 2), most=2, **QUICK)
-    sample = Study._simulated(found.study, found.counts[1].fit, np.random.default_rng(0))
-    real, drawn = (np.unique(s.evidence.scores["a"], axis=0) for s in (found.study, sample))
+    sample = next(found.study.samples(found.counts[1].fit, np.random.default_rng(0)))
+    real, drawn = (np.unique(s.scores["a"], axis=0) for s in (found.study.evidence, sample))
     assert len(real) == 10
     assert drawn[:10] == approx(real)
 

@@ -23,6 +23,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import FixedLocator
 from matplotlib.transforms import Affine2D, Bbox, offset_copy
 
 from bnkit.views import style
@@ -33,6 +34,7 @@ _LEGEND_LETTERS, _LABEL_LETTERS = 32, 36
 _UPRIGHT, _SIDEWAYS = (8.6, 11.5), (12.6, 8.2)
 _POINTS = 72  # in an inch; the lengths below are in points
 _BORDER, _TICK, _LINE, _LEGEND_KEY, _NARROWEST = 7, 8, 16, 36, 150
+_COLUMN, _LETTER, _TICK_LINE = 70, 5.5, 11  # the narrowest for a class, and its name's type
 
 
 def panel(plot: Callable[..., object], *arguments: Any, size: style.Size | None = None) -> str:
@@ -76,13 +78,18 @@ def _make_room(drawn: Figure) -> None:
     if taller := max((label.count("\n") for label in labels), default=0):
         ticks = ax.set_yticklabels(labels)
     beside = _widest(ticks) + _TICK * bool(ticks)
-    _place_labels(ax, beside, _LETTERS_AN_INCH * width)
     keys = [text for side in ax.child_axes for text in side.get_yticklabels()]
     outside = legend and legend.get_bbox_to_anchor().x0 >= ax.bbox.x1
     right = _widest(legend.get_texts()) + _LEGEND_KEY if legend and outside else _widest(keys)
-    across = max(
-        _POINTS * width - beside - _LINE * bool(ax.get_ylabel()) - right - _TICK, _NARROWEST
-    )
+    left = beside + _LINE * bool(ax.get_ylabel())
+    named = isinstance(ax.xaxis.get_major_locator(), FixedLocator)
+    columns = [text.get_text() for text in ax.get_xticklabels()] if named else []
+    across = max(_POINTS * width - left - right - _TICK, _NARROWEST, _COLUMN * len(columns))
+    if columns := [_wrapped(name, across / len(columns) / _LETTER) for name in columns]:
+        ax.set_xticklabels(columns)
+    below = _TICK + _TICK_LINE * (1 + max((name.count("\n") for name in columns), default=0))
+    ax.set_xlabel(_wrapped(ax.get_xlabel(), _LETTERS_AN_INCH * width))
+    _place_labels(ax, beside + 3, below + 2)
     down = _POINTS * (height + _LINE_INCHES * taller * len(labels)) - 3 * _LINE
     height += _LINE_INCHES * (
         title.count("\n") + ax.get_xlabel().count("\n") + taller * len(labels)
@@ -91,10 +98,9 @@ def _make_room(drawn: Figure) -> None:
     ax.set_position((0, 0, across / (_POINTS * width), down / (_POINTS * height)))
 
 
-def _place_labels(ax: Axes, beside: float, letters: float) -> None:
-    """Outside the ticks' labels, which are one line deep below and `beside` wide on the left."""
-    ax.set_xlabel(_wrapped(ax.get_xlabel(), letters))
-    for axis, across, up, x, y in ((ax.xaxis, 0.5, 0, 0, -21), (ax.yaxis, 0, 0.5, -beside - 3, 0)):
+def _place_labels(ax: Axes, beside: float, below: float) -> None:
+    """At these distances from the axes, which Matplotlib would find by laying out every tick."""
+    for axis, across, up, x, y in ((ax.xaxis, 0.5, 0, 0, -below), (ax.yaxis, 0, 0.5, -beside, 0)):
         axis.set_label_coords(
             across, up, offset_copy(ax.transAxes, ax.figure.figure, x, y, "points")
         )
@@ -118,10 +124,11 @@ def _measure(text: str, font: FontProperties) -> tuple[float, float, float]:
 
 @lru_cache(4096)
 def _metrics(text: str, size: float, weight: Any) -> tuple[float, float, float]:
-    """Width, height and descent. The browser sets a wide letter wider than our font's stand-in."""
-    font = FontProperties(size=size, weight=weight)
-    width, height, descent = text_to_path.get_text_width_height_descent(text, font, False)
-    return width + 0.4 * size * sum(east_asian_width(c) == "W" for c in text), height, descent
+    """Width, height and descent. A wide letter is square, in whichever font the browser finds."""
+    narrow = "".join(letter for letter in text if east_asian_width(letter) != "W")
+    font, wide = FontProperties(size=size, weight=weight), len(text) - len(narrow)
+    width, height, descent = text_to_path.get_text_width_height_descent(narrow, font, False)
+    return width + size * wide, max(height, size * bool(wide)), descent
 
 
 class _Renderer(RendererSVG):
