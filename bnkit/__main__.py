@@ -1,19 +1,33 @@
 """The `bnkit` command as a process of its own, which `python -m bnkit` runs too."""
 
 import gc
+import time
 
-# Loading libraries makes some 300,000 objects and no garbage. At Python's own threshold of 700,
-# looking through them again and again takes a tenth of a short command.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+# Loading libraries makes a great many objects and little garbage, and looking through them again
+# and again takes a tenth of a short command. Longer work needs that search, to free its blocks.
+_STARTING_SECONDS = 1.5
+_YOUNG_OBJECTS_ONLY = 2000, 10**6
 
 
 def run() -> int:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    _collect_less_at_first()
     from bnkit.cli.main import main
 
     status = main()
     gc.freeze()  # or the interpreter would look through them all once more on its way out
     return status
+
+
+def _collect_less_at_first() -> None:
+    usual, started = gc.get_threshold(), time.monotonic() + _STARTING_SECONDS
+
+    def restore(phase: str, counts: dict[str, int]) -> None:
+        if time.monotonic() > started:
+            gc.set_threshold(*usual)
+            gc.callbacks.remove(restore)
+
+    gc.set_threshold(*_YOUNG_OBJECTS_ONLY)
+    gc.callbacks.append(restore)
 
 
 if __name__ == "__main__":

@@ -180,14 +180,52 @@ def test_a_terminated_command_leaves_no_partial_file():
     assert set(Path().iterdir()) == before
 
 
-def test_one_diagnosis_loads_no_heavy_library():
-    heavy = {"numba", "pandas", "scipy", "sklearn", "matplotlib", "pgmpy", "rich"}
+SLOW_TO_LOAD = {
+    *("numba", "pandas", "sklearn", "matplotlib", "pgmpy", "rich", "chardet", "clevercsv"),
+    *("scipy.special", "scipy.sparse", "scipy.linalg", "scipy.optimize", "scipy.stats"),
+    "numba.np.arraymath",  # with all else that Numba needs only to compile
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "needed"),
+    [
+        (f"diagnose model.yaml {' '.join(FINDINGS)}", ""),
+        ("convert model.yaml -o model.bif", ""),
+        ("simulate model.yaml -n 5", "pandas"),
+        ("check net.yaml cases.csv", "pandas"),
+        ("cut cases.csv", "numba pandas"),
+        ("predict model.yaml cases.csv", "numba pandas"),
+        ("fit net.yaml cases.csv --restarts 2 --replicates 9", "numba pandas"),
+        ("plot model.yaml -o network.png", "matplotlib"),
+    ],
+)
+def test_a_command_loads_only_the_large_libraries_that_it_needs(cli, command, needed):
+    assert cli(*command.split()).status == 0  # which leaves its kernels compiled
     script = f"""if True:
         import sys
-        from bnkit.cli.main import main
-        main(["diagnose", "model.yaml", *{FINDINGS}])
-        print(sorted(sys.modules.keys() & {heavy}))"""
-    assert python(script).endswith("\n[]\n")
+        from bnkit.__main__ import run
+        sys.argv[1:] = {command.split()}
+        assert run() == 0
+        print("loaded", *sys.modules)"""
+    loaded = set(python(script).rpartition("loaded")[2].split())
+    assert loaded & SLOW_TO_LOAD <= set(needed.split())
+    assert needed or "scipy" not in loaded
+
+
+def test_a_first_run_says_why_it_is_slow_and_keeps_json_clean(tmp_path):
+    caches = {"NUMBA_CACHE_DIR": str(tmp_path / "numba"), "MPLCONFIGDIR": str(tmp_path / "fonts")}
+    command = ["cut", "cases.csv", "trail_a_time", "--json", "--plot"]
+    environment = os.environ | {"PYTHONPATH": str(Path(bnkit.__file__).parent.parent)} | caches
+    first, second = (
+        subprocess.run(
+            [sys.executable, "-m", "bnkit", *command], capture_output=True, env=environment
+        )
+        for _ in range(2)
+    )
+    assert json.loads(first.stdout) == json.loads(second.stdout)
+    assert first.stderr.count(b"Compiling") == first.stderr.count(b"listing your fonts") == 1
+    assert second.stderr.strip() == b"Wrote cuts.png."
 
 
 def test_kernels_run_where_no_cache_can_be_written():
