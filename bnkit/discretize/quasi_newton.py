@@ -45,6 +45,8 @@ def _bounded_step(
     """Head for the quadratic's minimum, holding each parameter at the bound that it meets."""
     step, same = np.zeros(len(gradient)), np.eye(len(gradient))
     hessian = hessian + _RIDGE * same * (1 + abs(hessian))
+    if ((lows < (move := np.linalg.solve(hessian, -gradient))) & (move < highs)).all():
+        return move
     free = np.where(gradient > 0, lows, -highs) < -_TOLERANCE
     while True:
         system = np.where(free & free[:, None], hessian, same)
