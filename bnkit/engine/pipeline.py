@@ -22,7 +22,7 @@ class _KernelLibrary(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         passes = self._codegen._module_pass_manager()
-        if isinstance(passes, tuple):  # with its builder, from Numba 0.62
+        if isinstance(passes, tuple):  # newer versions give its builder too
             passes[0].run(self._final_module, passes[1])
         else:
             passes.run(self._final_module)
