@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+import scipy
 
 from bnkit.errors import NetworkError, require_count
 from bnkit.families.node import Node
@@ -137,7 +137,7 @@ class DynamicNetwork(Model):
         numbers = self.numbers(name)[sets]
         slopes = np.moveaxis(numbers[..., design.shape[1] : -1, None], -2, 0)
         logits = numbers[..., : design.shape[1]] @ design.T + effects
-        chances = expit(
+        chances = scipy.special.expit(
             logits + sum(covariates[c] * x for c, x in zip(own.covariates, slopes, strict=True))
         )
         if self.slices.links[name].irreversible:

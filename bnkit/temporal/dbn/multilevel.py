@@ -9,7 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtri
+import scipy
 
 from bnkit.temporal.maximum_likelihood import ascend, measure
 
@@ -61,7 +61,9 @@ def effect_points(n_effects: int) -> tuple[np.ndarray, np.ndarray]:
         return points[grid], weights[grid].prod(axis=1)
     from scipy.stats.qmc import Sobol
 
-    points = ndtri(Sobol(n_effects, scramble=False).random(_SOBOL_POINTS) + 0.5 / _SOBOL_POINTS)
+    points = scipy.special.ndtri(
+        Sobol(n_effects, scramble=False).random(_SOBOL_POINTS) + 0.5 / _SOBOL_POINTS
+    )
     return points, np.full(_SOBOL_POINTS, 1 / _SOBOL_POINTS)
 
 
@@ -82,7 +84,7 @@ class _Integral:
     def _grid(self, logits: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
         """Gauss-Hermite points around each group's mode, since a large group's peak is narrow."""
         for _ in range(200):
-            chances = expit(logits + sigma * self.modes[self.groups])
+            chances = scipy.special.expit(logits + sigma * self.modes[self.groups])
             slope = sigma * self._sums(self.events - self.trials * chances) - self.modes
             curvature = 1 + sigma**2 * self._sums(self.trials * chances * (1 - chances))
             step = slope / curvature
