@@ -111,7 +111,8 @@ def fit(
             records = read_cases(network, cases, weights, sampling_weights, patient)
             each, ready = whole(records), partial(prepare, network, records)
         require_own_table(earlier, each, "a fit would forget those")
-        return learn(network, ready(prior), settings, progress_bar, origin_of(network, each))
+        origin = origin_of(network, each)  # first, while there is most memory to spare
+        return learn(network, ready(prior), settings, progress_bar, origin)
 
 
 @dataclass(frozen=True)

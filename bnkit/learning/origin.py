@@ -14,7 +14,7 @@ from bnkit.discretize.privacy import LEAST_PATIENTS
 from bnkit.errors import DataError, NetworkError
 from bnkit.files import PathLike
 from bnkit.learning.preparation import lay_out
-from bnkit.network.evidence.records import Records
+from bnkit.network.evidence.records import Records, each_for
 from bnkit.network.layout import Layout
 from bnkit.network.loading import as_network
 from bnkit.network.network import Network
@@ -141,8 +141,9 @@ def histograms(
 ) -> dict[str, Histogram]:
     """Of those columns in `edges` that the cases have. Rows without any value are left out."""
     weights = records.effective_weights * (_row_keys(records, edges) != 0)
-    found, total = {}, weights.sum()
-    for name in (name for name in edges if name in records):
+    names, total = [name for name in edges if name in records], weights.sum()
+
+    def histogram(name: str) -> Histogram:
         if name in records.states:
             size = len(network[name].states)
             counts = np.bincount(records.states[name] + 1, weights, size + 1)[1:]
@@ -151,8 +152,9 @@ def histograms(
             scores = records.numbers(name)
             above = [weights @ (scores > edge) for edge in (-np.inf, *edges[name])]
             counts, blank = -np.diff([*above, 0]), total - weights @ records.seen(name)
-        found[name] = Histogram(tuple(map(round, counts)), round(blank), edges[name])
-    return found
+        return Histogram(tuple(map(round, counts)), round(blank), edges[name])
+
+    return dict(zip(names, each_for(len(records))(histogram, names), strict=True))
 
 
 def _summed(parts: list[Histogram]) -> Histogram:
