@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress, product
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ WITHHELD = "Fewer than three cases lie behind"
 _SMALL = 20  # cases in a class, from which no replicate shrinks it to one or two
 
 
-Pair = tuple[str, str]  # a recorded parent, and a score
+Pair = tuple[tuple[str, ...], str]  # recorded parents, and a score
 
 
 def without_lone_scores(layout: Layout, records: Records) -> tuple[Records, list[str]]:
@@ -32,30 +33,46 @@ def without_lone_scores(layout: Layout, records: Records) -> tuple[Records, list
 
 
 def recorded_counts(layout: Layout, records: Records) -> dict[Pair, np.ndarray]:
-    """The patients who had each score, in each state of its recorded parents."""
-    counts = {}
+    """The patients who had each score, in each state of its recorded parents.
+
+    Outside a domain each combination of those states has a mean too, and is counted as well.
+    """
+    counts = dict[Pair, np.ndarray]()
     weights = np.maximum(records.weights, records.sampled * (records.weights >= 1))
     for _, family in score_families(layout):
-        for parent, name in product(
-            *([layout.nodes[v].name for v in own] for own in (family.scope, family.scores))
-        ):
-            if (states := records.states.get(parent)) is not None:
+        recorded = tuple(n for v in family.scope if (n := layout.nodes[v].name) in records.states)
+        groups: list[tuple[str, ...]] = [(parent,) for parent in recorded]
+        groups += [recorded] * (len(recorded) > 1 and family.head in family.scores)
+        for parents in groups:
+            shape = [len(layout.levels(parent)) for parent in parents]
+            places = _combinations(records, parents, shape)
+            for name in (layout.nodes[v].name for v in family.scores):
                 had = weights * (name in records and records.seen(name))
-                size = 1 + len(layout.levels(parent))
-                counts[parent, name] = np.bincount(states + 1, had, size)[1:]
+                own = np.bincount(places + 1, had, 1 + math.prod(shape))[1:]
+                counts[parents, name] = own.reshape(shape)
     return counts
+
+
+def _combinations(records: Records, parents: tuple[str, ...], shape: Sequence[int]) -> np.ndarray:
+    """Each row's place among the combinations of these parents' states, or -1 with any blank."""
+    states = np.array([records.states[parent] for parent in parents])
+    places = np.ravel_multi_index(tuple(states), shape, mode="clip")
+    return np.where(states.min(axis=0) < 0, -1, places)
 
 
 def lone_scores(
     layout: Layout, parts: list[dict[Pair, np.ndarray]]
 ) -> tuple[dict[Pair, np.ndarray], list[str]]:
     """From the counts of a table's parts, the states that too few patients had, and a doubt."""
-    few = {pair: np.sum([part[pair] for part in parts], 0) < _FEWEST - 0.01 for pair in parts[0]}
-    lone = {pair: states for pair, states in few.items() if states.any()}
-    lacking = [
-        f"{name} for {parent} = {layout.levels(parent)[states.argmax()]}"
-        for (parent, name), states in lone.items()
-    ]
+    lone, lacking = {}, []
+    for parents, name in parts[0]:
+        counts = np.sum([part[parents, name] for part in parts], 0)
+        # A combination that no case had takes its mean from its parents' separate effects.
+        few = (counts < _FEWEST - 0.01) & ((counts > 0) | (len(parents) == 1))
+        if few.any():
+            lone[parents, name], first = few, zip(parents, np.argwhere(few)[0], strict=True)
+            states = (f"{parent} = {layout.levels(parent)[state]}" for parent, state in first)
+            lacking.append(f"{name} for {' with '.join(states)}")
     doubt = (
         f"Fewer than three cases had {listing(lacking, most=4)}. Such values are left out, to keep "
         "them private, and the model can only guess what that score says about that state."
@@ -65,8 +82,9 @@ def lone_scores(
 
 def hiding_lone(lone: Mapping[Pair, np.ndarray], records: Records) -> Records:
     hidden = dict[str, np.ndarray]()
-    for (parent, name), few in lone.items():
-        hidden[name] = np.append(few, False)[records.states[parent]] | hidden.get(name, False)
+    for (parents, name), few in lone.items():
+        places = _combinations(records, parents, few.shape)
+        hidden[name] = np.append(few, False)[places] | hidden.get(name, False)
     return records.hiding(hidden) if hidden else records
 
 

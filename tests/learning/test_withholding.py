@@ -99,3 +99,16 @@ def test_a_fit_on_partitions_withholds_as_one_here(kind, monkeypatch):
         fit = bnkit.fit(network("kind", kind), spread, cluster=client, replicates=0, restarts=6)
     assert means(fit.network) == approx(50, abs=1)
     assert "Fewer than three" in str(fit)
+
+
+def test_a_patient_alone_in_a_combination_of_recorded_parents_leaves_no_trace():
+    pair = parse(
+        "nodes:\n  sex: {states: [f, m]}\n  ill: {states: [a, b]}\n"
+        "  a: {score: {range: [0, 99]}, parents: [sex, ill]}\n"
+    )
+    states = {"sex": ["m"] + ["f", "f", "m"] * 13, "ill": ["b"] + ["a", "b", "a"] * 13}
+    fits = [
+        bnkit.fit(pair, cohort((value, 0)).assign(**states), replicates=3) for value in (49.7, 50.3)
+    ]
+    assert means(fits[0].network) == approx(means(fits[1].network), abs=1e-6)
+    assert "a for sex = m with ill = b" in " ".join(fits[0].notes)
