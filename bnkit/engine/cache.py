@@ -16,10 +16,11 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.runtime import rtsys
 
 
-def cache_for(function: Any, sources: Iterable[str]) -> Any:
+def cache_for(function: Any, sources: Iterable[str], allocates: bool) -> Any:
     """A kernel's cache, which is out of date once any of these source files has changed."""
     try:
-        return _KernelCache(function, sorted(crc32(Path(file).read_bytes()) for file in sources))
+        stamp = sorted(crc32(Path(file).read_bytes()) for file in sources)
+        return _KernelCache(function, stamp, allocates)
     except (RuntimeError, OSError):
         return _NoCache()
 
@@ -35,14 +36,16 @@ class _NoCache(NullCache):
 
 
 class _KernelCache(FunctionCache):
-    def __init__(self, function: Any, stamp: list[int]) -> None:
+    def __init__(self, function: Any, stamp: list[int], allocates: bool) -> None:
         super().__init__(function)
+        self._allocates = allocates
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba would first import all that it can compile, which takes longer than most commands'
-        # work. Plain loops that are already compiled need only its memory manager.
-        rtsys.initialize(target_context)
+        # work. Plain loops that are already compiled need at most its memory manager.
+        if self._allocates:
+            rtsys.initialize(target_context)
         if (compiled := self._load_overload(sig, target_context)) is None:
             _announce("only on first use")
         return compiled

@@ -86,7 +86,9 @@ def _dispatcher(function: Callable[..., Any]) -> Callable[..., Any]:
     allocates = any(_ALLOCATORS.intersection(code.co_names) for code in codes)
     options = _OPTIONS | {"_nrt": allocates, "no_cfunc_wrapper": True}
     compiled = numba.njit(nogil=True, pipeline_class=KernelCompiler, **options)(function)
-    compiled._cache = cache_for(function, {__file__, *(code.co_filename for code in codes)})
+    compiled._cache = cache_for(
+        function, {__file__, *(code.co_filename for code in codes)}, allocates
+    )
     compiled._compilation_chain_init_hook = lambda: None  # a search of all packages for plug-ins
     return compiled
 
