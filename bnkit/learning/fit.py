@@ -37,6 +37,7 @@ from bnkit.learning.replicates import MAX_REPLICATES, default_replicates, replic
 from bnkit.learning.result import Fit
 from bnkit.learning.shaping import with_class_cuts
 from bnkit.learning.sparse import backed_off, unseen
+from bnkit.learning.widening import widened
 from bnkit.learning.withholding import has_small_class, on_own_axes, without_lone_classes
 from bnkit.network.evidence.records import Records
 from bnkit.network.layout import Layout
@@ -150,7 +151,8 @@ def learn(
     """`fit`, for cases that are ready for EM. `starts` take the place of random ones."""
     layout, objective, recorded = prepared.layout, prepared.objective, prepared.recorded
     for_starts, for_pilot, for_replicates = np.random.default_rng(settings.seed).spawn(3)
-    pilot = prepared.pilot(for_pilot)
+    pilot, seed = prepared.pilot(for_pilot), int(for_pilot.integers(2**63))
+    miniature = prepared.miniature(seed)
     unrecorded = layout.structure.ancestry(recorded) - set(recorded)
     hidden = any(not layout.nodes[v].is_correlated for v in unrecorded)
     affordable = max(_START_CELLS // layout.n_values, 2)
@@ -168,8 +170,8 @@ def learn(
         saved = steps_saved(best) * (objective.n_rows / pilot.n_rows + n)
         if large:
             start = in_order(layout, pilot.settled(best.point))
-            newton = Newton.near(pilot, start, saved)
-            best = _continued(objective, start, newton)
+            newton = Newton.near(miniature, start, saved)
+            best = _continued(objective, newton.centre if newton else start, newton)
     found = objective.settled(best.point)
     point = in_order(layout, found)
     counts = objective.batch.expect(point[None], objective.weights).counts[0]
@@ -177,9 +179,9 @@ def learn(
     moved = any(node.anchor for node in layout.nodes) and (point != found).any()
     if refit := moved or prior is not objective.prior:
         prepared = replace(prepared, objective=objective.under(prior))
-        pilot = pilot.under(prepared.pilot_prior) if large else prepared.objective
+        miniature = prepared.miniature(seed)
     if newton and (refit or (point != found).any()):
-        newton = Newton.near(pilot, point, saved)
+        newton = Newton.near(miniature, point, saved)
     if refit:
         best = _continued(prepared.objective, point, newton)
         point = objective.settled(best.point)
@@ -188,9 +190,10 @@ def learn(
     tally = prepared.tally
     with bar("Replicates", n) as progress:
         if newton and n:
-            replicates = newton.replicates(point, n, tally.effective, for_replicates)
+            replicates = newton.replicates(point, n, for_replicates)
+            replicates = widened(layout, miniature, point, replicates, for_replicates)
         else:
-            replicates = replicate(prepared, pilot, point, n, for_replicates, progress)
+            replicates = replicate(prepared, miniature, point, n, for_replicates, progress)
 
     # A class that is large in the pilot is large, unless one heavy case was drawn many times.
     is_safe = large and tally.squares <= tally.weight and not has_small_class(layout, pilot, point)
@@ -218,7 +221,7 @@ def learn(
         (*prepared.notes(), *summary.notes),
     )
     model = network.with_fit(fitted)
-    optimum = Optimum(model, prepared, pilot, () if large else solution.rivals, newton)
+    optimum = Optimum(model, prepared, miniature, () if large else solution.rivals, newton)
     if cluster():  # it may be gone by the time that the cases are needed again
         optimum = copy(optimum)
     shared = on_own_axes(model, lone)

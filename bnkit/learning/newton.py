@@ -1,4 +1,4 @@
-"""Newton's method for a large table, with the derivatives of EM's step on a sample of it.
+"""Newton's method for a large table, with the derivatives of EM's step on its miniature.
 
 A fit is a fixed point of the step M. From a point x near it, the fit lies (I - DM)⁻¹ (M(x) - x)
 away, and a sample gives DM well enough. So a few passes over all the rows do the work of dozens,
@@ -8,13 +8,14 @@ and a replicate takes one step. Chances are moved by their square roots, whose s
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bnkit.engine.em import Run
 from bnkit.learning.driver import refine
 from bnkit.learning.objective import Objective
+from bnkit.learning.replicates import centre_of, reweighted
 from bnkit.learning.standard_errors import stepped
 
 _MOST_VALUES = 1000  # that are free; each takes a step on the sample
@@ -47,7 +48,7 @@ class Newton:
         )
         if not 0 < len(free) <= min(_MOST_VALUES, saved):
             return None
-        centre = sample.settled(refine(sample, point[None])[0].point)
+        centre = centre_of(sample, point)
         plain = cls(sample, centre, free, np.eye(len(free)))
         points = plain._moved(centre, _STEP * np.eye(len(free) + 1, len(free)))
         roots = plain._roots(stepped(sample, points))
@@ -80,21 +81,13 @@ class Newton:
             point = objective.settled(self._moved(once, goal[None] - self._roots(once))[0])
         return refine(objective, run.point[None])[0]
 
-    def replicates(
-        self, point: np.ndarray, n: int, cases: float, rng: np.random.Generator
-    ) -> np.ndarray:
-        """Of a fit to so many cases: as `refits` of the sample, with their spread narrowed."""
-        sample, prior, ends = self.sample, self.sample.prior, []
+    def replicates(self, point: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+        """Of the fit to all the rows: as `refits` of the sample, in one step each."""
+        sample, ends = self.sample, []
         for size in map(len, np.array_split(np.arange(n), math.ceil(n / _GROUP))):
-            drawn = rng.gamma(prior.counts, size=(size, len(prior.counts))) + 1e-12 * prior.counts
-            reweighted = replace(
-                sample,
-                weights=rng.gamma(sample.weights, size=(size, sample.n_rows)),
-                prior_counts=np.where(prior.free, drawn, prior.counts),
-            )
-            ends.append(self._roots(stepped(reweighted, np.tile(self.centre, (size, 1)))))
-        moves = (np.vstack(ends) - self._roots(self.centre)) @ self.gains
-        return sample.settled(self._moved(point, moves * math.sqrt(sample.weights.sum() / cases)))
+            ends.append(stepped(reweighted(sample, size, rng), np.tile(self.centre, (size, 1))))
+        moves = self._roots(np.vstack(ends)) - self._roots(stepped(sample, self.centre[None]))
+        return sample.settled(self._moved(point, moves @ self.gains))
 
     @property
     def _n_chances(self) -> int:

@@ -15,12 +15,13 @@ from bnkit.errors import DataError
 from bnkit.families.base import Parameter
 from bnkit.files import PathLike
 from bnkit.learning.accuracy import accuracy_of_tests
-from bnkit.learning.driver import MAXIMISED, refine, solve
+from bnkit.learning.driver import MAXIMISED, solve
 from bnkit.learning.identifiability import identifiability
 from bnkit.learning.newton import Newton
 from bnkit.learning.objective import Objective
 from bnkit.learning.patients import read_cases
 from bnkit.learning.preparation import Prepared, prepared_on
+from bnkit.learning.replicates import centre_of
 from bnkit.learning.sparse import backed_off
 from bnkit.learning.standard_errors import is_affordable, standard_errors
 from bnkit.network.loading import as_network
@@ -75,7 +76,7 @@ def parameters(
     counts = objective.batch.expect(point[None], objective.weights).counts
     objective = objective.under(backed_off(model, objective.prior, counts[0]))
     prepared = replace(prepared, objective=objective)
-    return Optimum(model, prepared, prepared.pilot(np.random.default_rng(0))).parameters(level)
+    return Optimum(model, prepared, prepared.miniature(0)).parameters(level)
 
 
 def was_fitted_to(model: Network, objective: Objective, log_factor: float) -> bool:
@@ -93,7 +94,7 @@ class Optimum:
 
     model: Network
     prepared: Prepared
-    pilot: Objective
+    miniature: Objective
     rivals: tuple[np.ndarray, ...] = ()  # other optima, which may lead without the prior
     newton: Newton | None = None
 
@@ -175,15 +176,12 @@ class Optimum:
         return np.reshape([each.values for _, each in self._named(points)], (-1, len(points))).T
 
     def _errors(self) -> np.ndarray | float:
-        """A large table's come from its pilot sample, and a large model's from its replicates."""
-        points, pilot = self.model.points, self.pilot
-        if not is_affordable(pilot, points[0]):
+        """A large table's come from its miniature, and a large model's from its replicates."""
+        point, sample = self.model.points[0], self.miniature
+        if not is_affordable(sample, point):
             return self._spread()
-        if pilot is self.prepared.objective:
-            return standard_errors(pilot, points[0], self._values)
-        centre = pilot.settled(refine(pilot, points[:1])[0].point)
-        narrowing = math.sqrt(pilot.weights.sum() / self.prepared.tally.effective)
-        return narrowing * standard_errors(pilot, centre, self._values)
+        centre = point if sample is self.prepared.objective else centre_of(sample, point)
+        return standard_errors(sample, centre, self._values)
 
     def _loose(self) -> list[str]:
         """The nodes whose parameters neither the cases nor a written table determine."""

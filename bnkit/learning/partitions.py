@@ -107,7 +107,12 @@ def prepare_partitions(network: Layout, parts: list[Any], prior: float) -> Prepa
     step = math.ceil(n_rows / GATHERED_ROWS)
     some = joined(on_partitions(kept, lambda part: part.take(np.arange(0, len(part), step))))
     doubts += doubts_on_findings(network, some)
-    return Prepared(network, blocks.objective(network, before), tally, draw, remarks, doubts.copy)
+
+    def over(function: Callable[..., Any], *lists: list[Any]) -> list[Any]:
+        return client.gather(each(function, kept, *lists))
+
+    objective = blocks.objective(network, before)
+    return Prepared(network, objective, tally, draw, remarks, doubts.copy, over)
 
 
 def _distinct(network: Layout, node: Node, records: Records) -> tuple[Records, Records]:

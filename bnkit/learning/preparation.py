@@ -4,7 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,11 @@ from bnkit.engine.batch import Batch
 from bnkit.engine.parallel import spread
 from bnkit.errors import DataError, LimitError, NetworkError, listing
 from bnkit.families.node import Node
-from bnkit.families.prior import DEFAULT_PRIOR, Prior
+from bnkit.families.prior import Prior
 from bnkit.learning.blocks import Blocks, is_divisible
 from bnkit.learning.class_order import require_meant_names
 from bnkit.learning.doubts import doubts_on_findings
+from bnkit.learning.miniature import Over, miniature_of
 from bnkit.learning.objective import Objective
 from bnkit.learning.shaping import outline, shaped
 from bnkit.learning.withholding import without_lone_scores
@@ -30,7 +32,6 @@ from bnkit.tables.ratings import in_rating_order
 
 MAX_LEARNED_CELLS = 2**20
 PILOT_ROWS = 8000  # with over twice as many distinct rows, starts and replicates use a sample
-_MILD = 10.0  # cases of prior, which steady a pilot's small classes and hardly move the others
 BLOCK_ROWS = 25_000  # a longer table of scores is laid out in blocks, whose arrays stay in cache
 
 
@@ -66,6 +67,7 @@ class Prepared:
     remarks: tuple[str, ...] = ()  # on cells that the network's `other` keys left out
     # On findings that the cases say too little about. They are slow to find, and few callers ask.
     warnings: Callable[[], Iterable[str]] = tuple
+    over: Over | None = None  # a large table's rows
 
     def __post_init__(self) -> None:
         if self.tally.cases == 0:
@@ -83,25 +85,16 @@ class Prepared:
         if self.draw is None:
             return self.objective
         sample = self.draw(np.sort(rng.random(math.ceil(share * PILOT_ROWS))) * self.tally.weight)
-        return lay_out(self.layout, self.pilot_prior, sample)[0]
+        return lay_out(self.layout, self.objective.prior, sample)[0]
 
-    @property
-    def pilot_prior(self) -> Prior:
-        """The prior, with any strong part of it in proportion to a pilot's share of the cases.
-
-        In full it would hold the pilot far tighter than the table, and so narrow the intervals.
-        """
-        prior, share = self.objective.prior, min(PILOT_ROWS / self.tally.effective, 1)
-
-        def kept(cases: np.ndarray | float) -> np.ndarray:
-            return np.maximum(share, _MILD / np.maximum(cases, _MILD))
-
-        asked = (n.options.get(key, 0) for n in self.layout.nodes for key in ("pool", "shrink"))
-        strongest = max((cases for cases in asked if cases != "all"), default=0)
-        # An even prior has half a case for each state, however many those are.
-        beyond = prior.structure.row_sums(np.maximum(prior.counts - DEFAULT_PRIOR, 0))
-        counts = prior.counts * np.where(prior.free, kept(beyond), 1)
-        return replace(prior, counts=counts, per_cell=prior.per_cell * float(kept(strongest)))
+    def miniature(self, seed: int) -> Objective:
+        """The objective itself, or for a large table that of a sample which weighs as much."""
+        if self.over is None:
+            return self.objective
+        records, steadying = miniature_of(self.layout, self.over, PILOT_ROWS, seed)
+        prior = self.objective.prior
+        counts = prior.counts + steadying * prior.free * (prior.centre > 0)
+        return lay_out(self.layout, replace(prior, counts=counts), records)[0]
 
     def notes(self) -> Iterator[str]:
         """What became of the cases."""
@@ -166,9 +159,17 @@ def prepared_on(layout: Layout, records: Records, prior: float) -> Prepared:
     def warnings() -> Iterable[str]:
         return *lone, *doubts_on_findings(layout, records)
 
-    return Prepared(
-        layout, objective, tally, records.cases_at if large else None, remarks, warnings
-    )
+    draw, over = (records.cases_at, partial(_over_blocks, records)) if large else (None, None)
+    return Prepared(layout, objective, tally, draw, remarks, warnings, over)
+
+
+def _over_blocks(
+    records: Records, function: Callable[..., Any], *lists: Iterable[Any]
+) -> list[Any]:
+    """A function of each block of rows, on every core and with no copy of a whole column."""
+    stretches = (slice(first, first + BLOCK_ROWS) for first in range(0, len(records), BLOCK_ROWS))
+    calls = zip(stretches, *lists, strict=True)
+    return list(spread(lambda call: function(records.take(call[0]), *call[1:]), calls))
 
 
 def remark_counts(records: Records) -> Counter[str]:
@@ -180,9 +181,7 @@ def worded(counts: Counter[str]) -> tuple[str, ...]:
 
 
 def _in_blocks(layout: Layout, prior: Prior, records: Records) -> tuple[Objective, Tally]:
-    """`lay_out` on every core, and with no copy of a whole column."""
-    stretches = (slice(first, first + BLOCK_ROWS) for first in range(0, len(records), BLOCK_ROWS))
-    laid_out = spread(lambda rows: lay_out_block(layout, prior, records.take(rows)), stretches)
+    laid_out = _over_blocks(records, partial(lay_out_block, layout, prior))
     objectives, tallies = zip(*laid_out, strict=True)
     blocks = Blocks(lambda function: list(spread(function, objectives)), len(records))
     return blocks.objective(layout, prior), Tally.total(tallies)

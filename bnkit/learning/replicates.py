@@ -1,13 +1,12 @@
 """Refits on reweighted cases, whose spread gives each probability its interval."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from bnkit.engine.em import Effort, Progress
 from bnkit.learning.class_order import aligned
-from bnkit.learning.driver import refine
+from bnkit.learning.driver import COMPARED, refine
 from bnkit.learning.objective import Objective
 from bnkit.learning.preparation import Prepared
 from bnkit.learning.widening import widened
@@ -29,7 +28,7 @@ def default_replicates(n_cells: int, n_values: int = 0) -> int:
 
 def replicate(
     prepared: Prepared,
-    pilot: Objective,
+    miniature: Objective,
     point: np.ndarray,
     n: int,
     rng: np.random.Generator,
@@ -37,34 +36,35 @@ def replicate(
 ) -> np.ndarray:
     """Replicates of the main fit's point, as rows, with its classes in place.
 
-    A large table's are made on its pilot sample, then moved to the main fit and narrowed by the
-    square root of the ratio of sizes, on the square-root scale where that spread is even.
+    A large table's are made on its miniature and then moved to the main fit, on the square-root
+    scale where a chance's spread is even.
     """
     if n == 0:
         return np.empty((0, len(point)))
-    whole = pilot is prepared.objective
-    centre = point if whole else pilot.settled(refine(pilot, point[None])[0].point)
+    whole = miniature is prepared.objective
+    centre = point if whole else centre_of(miniature, point)
     most = min(_GROUP, max(_STORED_CELLS // len(point), 1))
     groups = [min(most, n - first) for first in range(0, n, most)]
-    found = np.vstack([refits(pilot, centre, size, rng, progress) for size in groups])
+    found = np.vstack([refits(miniature, centre, size, rng, progress) for size in groups])
     found = aligned(prepared.layout, found, centre)
-    if whole:
-        return widened(prepared.layout, pilot, point, found, rng)
-    narrowing = math.sqrt(pilot.weights.sum() / prepared.tally.effective)
-    moved, cells = point + narrowing * (found - centre), pilot.positive
-    roots = np.sqrt(point[cells]) + narrowing * (np.sqrt(found[:, cells]) - np.sqrt(centre[cells]))
-    moved[:, cells] = np.square(roots)
-    return pilot.settled(moved)
+    if not whole:
+        cells = miniature.positive
+        roots = np.sqrt(point[cells]) + np.sqrt(found[:, cells]) - np.sqrt(centre[cells])
+        found += point - centre
+        found[:, cells] = np.square(roots)
+        found = miniature.settled(found)
+    return widened(prepared.layout, miniature, point, found, rng)
 
 
-def refits(
-    objective: Objective,
-    start: np.ndarray,
-    n: int,
-    rng: np.random.Generator,
-    progress: Progress | None,
-) -> np.ndarray:
-    """Each case gets a weight from Exp(1), so a row of frequency f gets one from Gamma(f).
+def centre_of(miniature: Objective, point: np.ndarray) -> np.ndarray:
+    """A miniature's own optimum, near a point."""
+    return miniature.settled(
+        refine(miniature, miniature.loosened(point, 1e-4)[None], COMPARED)[0].point
+    )
+
+
+def reweighted(objective: Objective, n: int, rng: np.random.Generator) -> Objective:
+    """For `n` runs. Each case gets a weight from Exp(1), so a row of frequency f one from Gamma(f).
 
     A sampling weight is multiplied by such a draw. The prior's counts are drawn too; without that,
     intervals are too narrow.
@@ -75,9 +75,17 @@ def refits(
     weights = rng.gamma(means / scales, size=(n, means.shape[1])) * scales
     drawn = rng.gamma(prior.counts, size=(n, len(prior.counts))) + 1e-12 * prior.counts
     counts = np.where(prior.free, drawn, prior.counts)
-    reweighted = replace(objective, weights=weights, prior_counts=counts)
-    starts = np.tile(start, (n, 1))
-    runs = refine(
-        reweighted, starts, Effort(_GAIN_PER_CELL * len(start), _CYCLES), progress=progress
-    )
+    return replace(objective, weights=weights, prior_counts=counts)
+
+
+def refits(
+    objective: Objective,
+    start: np.ndarray,
+    n: int,
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> np.ndarray:
+    """The optima of `n` reweightings, each from the same start."""
+    effort, starts = Effort(_GAIN_PER_CELL * len(start), _CYCLES), np.tile(start, (n, 1))
+    runs = refine(reweighted(objective, n, rng), starts, effort, progress=progress)
     return objective.settled(np.array([run.point for run in runs]))

@@ -291,18 +291,18 @@ def _stand_ins(model: Network, records: Records, rng: np.random.Generator) -> Ob
 def _replicates(
     problem: Recall, prepared: Prepared, point: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Each replicate is updated with the new cases reweighted, or with a large table's pilot."""
+    """Each replicate is updated with the new cases reweighted, or a large table's miniature."""
     earlier, tally = problem.earlier, prepared.tally
     if len(earlier) == 1:
         return earlier[1:]
-    pilot = prepared.pilot(rng)
-    means = pilot.weights * tally.effective / pilot.weights.sum()
+    sample = prepared.miniature(int(rng.integers(2**63))) if prepared.over else prepared.objective
+    means = sample.weights * tally.effective / sample.weights.sum()
     variances = means
-    if pilot.variances is not None:
-        variances = pilot.variances * (tally.effective / tally.weight) ** 2
+    if sample.variances is not None:
+        variances = sample.variances * (tally.effective / tally.weight) ** 2
     scales = (variances + 1e-300) / (means + 1e-300)
     drawn = rng.gamma(means / scales, size=(len(earlier) - 1, means.shape[1])) * scales
-    new = replace(pilot.unsmoothed(), weights=np.vstack([means, drawn]))
+    new = replace(sample.unsmoothed(), weights=np.vstack([means, drawn]))
     starts = new.loosened(moved(earlier, earlier[0], point, new.positive), 1e-6)
     runs = refine(replace(problem, new=new), starts, _REPLICATES)
     centre, *found = (run.point for run in runs)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -44,20 +43,10 @@ def recorded_counts(layout: Layout, records: Records) -> dict[Pair, np.ndarray]:
         groups: list[tuple[str, ...]] = [(parent,) for parent in recorded]
         groups += [recorded] * (len(recorded) > 1 and family.head in family.scores)
         for parents in groups:
-            shape = [len(layout.levels(parent)) for parent in parents]
-            places = _combinations(records, parents, shape)
+            shape = [*(len(layout.levels(parent)) for parent in parents), 1]
             for name in (layout.nodes[v].name for v in family.scores):
-                had = weights * (name in records and records.seen(name))
-                own = np.bincount(places + 1, had, 1 + math.prod(shape))[1:]
-                counts[parents, name] = own.reshape(shape)
+                counts[parents, name] = records.counts((*parents, name), shape, weights)[..., 0]
     return counts
-
-
-def _combinations(records: Records, parents: tuple[str, ...], shape: Sequence[int]) -> np.ndarray:
-    """Each row's place among the combinations of these parents' states, or -1 with any blank."""
-    states = np.array([records.states[parent] for parent in parents])
-    places = np.ravel_multi_index(tuple(states), shape, mode="clip")
-    return np.where(states.min(axis=0) < 0, -1, places)
 
 
 def lone_scores(
@@ -83,7 +72,7 @@ def lone_scores(
 def hiding_lone(lone: Mapping[Pair, np.ndarray], records: Records) -> Records:
     hidden = dict[str, np.ndarray]()
     for (parents, name), few in lone.items():
-        places = _combinations(records, parents, few.shape)
+        places = records.places_in(parents, few.shape)
         hidden[name] = np.append(few, False)[places] | hidden.get(name, False)
     return records.hiding(hidden) if hidden else records
 

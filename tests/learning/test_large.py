@@ -101,3 +101,34 @@ def test_a_strong_prior_narrows_a_pilots_errors_no_more_than_the_tables(old, new
     monkeypatch.setattr(preparation, "PILOT_ROWS", 1500)
     large = bnkit.fit(network, cases, restarts=2, replicates=0).parameters()["se"]
     assert_allclose(large / whole, 1, atol=0.25)
+
+
+@pytest.mark.parametrize("by_newton", [True, False])
+@pytest.mark.parametrize("weights", [{}, {"sampling_weights": "w"}])
+def test_a_rare_disease_and_a_rare_test_keep_their_doubt(by_newton, weights, monkeypatch):
+    network = parse(
+        "nodes:\n  ill: {states: [a, b]}\n  sign: {states: [a, b], parents: [ill]}\n"
+        "  kind: {latent: 2}\n"
+        + "".join(f"  {name}: {{score: {{}}, parents: [kind]}}\n" for name in ("x", "y", "seldom"))
+        + "  level: {score: {}, parents: [ill]}\n"
+    )
+    rng, n = np.random.default_rng(0), 15_000
+    ill, kind = np.arange(n) < 40, rng.random(n) < 0.4
+    cases = pd.DataFrame({name: rng.normal(50 + 12 * kind, 5) for name in ("x", "y", "seldom")})
+    cases = cases.assign(
+        seldom=cases["seldom"].where(np.arange(n) % 200 == 0),
+        level=rng.normal(50 + 8 * ill, 5),
+        ill=np.where(ill, "b", "a"),
+        sign=np.where(rng.random(n) < 0.1 + 0.6 * ill, "b", "a"),
+        w=rng.uniform(0.3, 3, n),
+    )
+    monkeypatch.setattr(preparation, "PILOT_ROWS", n)
+    whole = bnkit.fit(network, cases, restarts=2, replicates=0, **weights).parameters()
+    monkeypatch.setattr(preparation, "PILOT_ROWS", 1500)
+    if not by_newton:
+        monkeypatch.setattr(Newton, "near", lambda *_: None)
+    large = bnkit.fit(network, cases, restarts=2, replicates=200, **weights)
+    assert bool(large.optimum.newton) == by_newton
+    assert_allclose((large.parameters()["estimate"] - whole["estimate"]) / whole["se"], 0, atol=0.1)
+    assert_allclose(large.parameters()["se"] / whole["se"], 1, atol=0.25)
+    assert_allclose(large.optimum._spread() / whole["se"], 1, atol=0.35)

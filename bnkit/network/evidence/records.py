@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -76,6 +77,19 @@ class Records:
         for rows in self.entries[name].values():
             seen[rows] = True
         return seen
+
+    def places_in(self, names: Sequence[str], shape: Sequence[int]) -> np.ndarray:
+        """Each row's cell in a table by these nodes, or -1 with a blank. A score has one state."""
+        places, known = np.zeros(len(self), np.intp), np.ones(len(self), bool)
+        for name, size in zip(names, shape, strict=True):
+            known &= name in self and self.seen(name)
+            places = places * size + self.states[name] if name in self.states else places
+        return np.where(known, places, -1)
+
+    def counts(self, names: Sequence[str], shape: Sequence[int], weights: np.ndarray) -> np.ndarray:
+        """That table, with the sum of its rows' weights in each cell."""
+        places = self.places_in(names, shape) + 1
+        return np.bincount(places, weights, 1 + math.prod(shape))[1:].reshape(shape)
 
     def numbers(self, name: str) -> np.ndarray:
         """A score's values, with a bound such as >300 as the first score within it."""
@@ -375,5 +389,6 @@ def joined(parts: list[Records]) -> Records:
             for remark in {remark: 0 for part in parts for remark in part.remarks}
         },
         first.sampled,
+        None if first.shares is None else np.concatenate([p.shares for p in parts]),
         units=first.units,
     )
