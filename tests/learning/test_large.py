@@ -34,7 +34,7 @@ def test_a_few_passes_over_blocks_reach_the_maximum(fits):
     newton, objective = large.optimum.newton, large.optimum.prepared.objective
     assert isinstance(objective.batch, Blocks)
     assert len(newton.climb(objective, newton.centre).trace) < 9
-    assert_allclose(*(fit.network.points[0, newton.free] for fit in fits), atol=2e-4)
+    assert_allclose(*(fit.parameters()["estimate"] for fit in fits), rtol=2e-5, atol=2e-5)
     assert large.log_likelihood == approx(whole.log_likelihood, abs=1e-2)
     assert large.max_log_likelihood == approx(whole.max_log_likelihood, abs=1e-3)
     assert large.notes == whole.notes
@@ -99,8 +99,8 @@ def test_a_strong_prior_narrows_a_pilots_errors_no_more_than_the_tables(old, new
     network, cases = parse(EVERY_FAMILY.replace(old, new)), every_family(ROWS)
     whole = bnkit.fit(network, cases, restarts=2, replicates=0).parameters()["se"]
     monkeypatch.setattr(preparation, "PILOT_ROWS", 1500)
-    large = bnkit.fit(network, cases, restarts=2, replicates=0).parameters()["se"]
-    assert_allclose(large / whole, 1, atol=0.25)
+    fits = (bnkit.fit(network, cases, restarts=2, replicates=0, seed=seed) for seed in range(4))
+    assert_allclose(np.mean([fit.parameters()["se"] for fit in fits], 0) / whole, 1, atol=0.2)
 
 
 @pytest.mark.parametrize("by_newton", [True, False])
