@@ -1,6 +1,7 @@
 """The `bnkit` command as a process of its own, which `python -m bnkit` runs too."""
 
 import gc
+import os
 import time
 
 # Loading libraries makes a great many objects and little garbage, and looking through them again
@@ -10,6 +11,9 @@ _YOUNG_OBJECTS_ONLY = 2000, 10**6
 
 
 def run() -> int:
+    # bnkit spreads its own work. The matrix libraries' threads would only spin beside it.
+    for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
     _collect_less_at_first()
     from bnkit.cli.main import main
 
