@@ -89,6 +89,8 @@ def fit_shape(
     cut = np.flatnonzero((low < high)[rows])
     a, b = (
         np.array([p.position(end[rows[cut]]) for p in powers]) - offsets[:, rows[cut]]
+        if len(cut)
+        else positions[:, :0]
         for end in (low, high)
     )
     slopes = np.array([power.slope(scores) for power in powers])

@@ -127,8 +127,9 @@ def _found(
     """Each row's share in each combination of some nodes' states, after a quick fit."""
     evidence = evidence_of(layout, records, encode(layout, records, densities=False))
     objective = Objective.of(layout, layout.prior(DEFAULT_PRIOR), evidence)
+    starts = objective.starts(_STARTS, rng)
     with np.errstate(invalid="ignore"):  # an impossible case is reported by the fit itself
-        runs = refine(objective, objective.starts(_STARTS, rng), SHAPED, parallel=False)
+        runs = refine(objective, starts, SHAPED, parallel=len(records) >= SHAPING_ROWS)
     point = objective.settled(max(runs, key=lambda run: run.objective).point)[None]
     return {
         scope: np.nan_to_num(

@@ -19,7 +19,7 @@ _MOST_CELLS = 2**25  # of derivatives, for each free value by each row
 _STEP = 1e-4  # of a value, in a finite difference
 _AT_ZERO = 1e-8  # a chance this small lies on the boundary, and is held there
 _RIDGE = 1e-9  # leaves redundant coefficients where they are
-_GROUP = 64  # points in one step
+_GROUP = 32  # points in one step
 
 
 def is_affordable(objective: Objective, point: np.ndarray) -> bool:
