@@ -15,6 +15,17 @@ from bnkit.engine.parallel import spread
 from bnkit.errors import require_count, require_seed
 from bnkit.evaluation.absolute_fit import AbsoluteFit, absolute_fit, p_text
 from bnkit.evaluation.class_counts import CLEAR_BIC, Count, counts_around, counts_grid
+from bnkit.evaluation.edits import (
+    Edit,
+    Pair,
+    arc_gains,
+    directed,
+    explained,
+    in_the_way,
+    joining,
+    standing_out,
+    subgroup,
+)
 from bnkit.evaluation.profiles import Profile, profile
 from bnkit.evaluation.residuals import MAX_NODES, bivariate_residuals
 from bnkit.evaluation.slices import Unsliced, unsliced
@@ -92,6 +103,19 @@ def examine(
     if len(latents) == 1:  # with several, each would refit the whole network many times
         now = model.structure.sizes[latents[0]]
         fewer = unsliced(_best(counts[0], now), records, latents[0], int(rng.integers(2**32)))
+    bic, arcs = study.criteria(fit)["bic"], arc_gains(model, residuals, study.effective)
+    remedy, pair = _best_arc(study, fit, residuals, rng) if absolute.fails else (None, frozenset())
+    arcs |= {pair: remedy.gain} if remedy else {}
+    bests = (_best(own, model.structure.sizes[v]) for v, own in zip(latents, counts, strict=True))
+    richer = [best.fit for best in bests if best.fit.layout.n_parameters > model.n_parameters]
+    added = subgroup(study, fit, arcs, rng)
+    richer += [added[1]] if added else []
+    if best := min(richer, key=lambda own: study.criteria(own)["bic"], default=None):
+        gone = explained(arcs, best, bic - study.criteria(best)["bic"], records)
+        arcs = {own: gain for own, gain in arcs.items() if own not in gone}
+    if pair not in arcs:
+        remedy = None
+    arcs.pop(pair, None)
     return Examination(
         model=model,
         profiles={
@@ -102,10 +126,12 @@ def examine(
         residuals=residuals,
         identifiability=fit.identifiability,
         class_notes=tuple(class_notes(model, point, study.cases)),
-        bic=study.criteria(fit)["bic"],
+        bic=bic,
         absolute_fit=absolute,
         counts={model.nodes[v].name: own for v, own in zip(latents, counts, strict=True)},
-        remedy=_best_arc(study, fit, residuals, rng) if absolute.fails else "",
+        remedy=remedy,
+        arcs=arcs,
+        subgroup=added[0] if added else None,
         unsliced=fewer,
     )
 
@@ -113,6 +139,7 @@ def examine(
 class _Conclusion(NamedTuple):
     text: str
     is_edit: bool = False
+    gain: float = -math.inf  # in BIC, by which edits are ranked
 
 
 @dataclass(frozen=True, repr=False)
@@ -127,7 +154,9 @@ class Examination(Result):
     bic: float  # at the maximum of the likelihood
     absolute_fit: AbsoluteFit
     counts: Mapping[str, Sequence[Count]]  # by latent node
-    remedy: str  # the arc that best mends a misfit, if any does
+    remedy: Edit | None  # the arc that best mends a misfit, if any does
+    arcs: Mapping[Pair, float]  # the other pairs that no class explains, and what an arc would gain
+    subgroup: Edit | None  # a latent node to add
     unsliced: Unsliced | None  # fewer classes that fit better than BIC's choice, in another shape
 
     @property
@@ -145,7 +174,9 @@ class Examination(Result):
 
     @property
     def suggestions(self) -> list[str]:
-        return [each.text for each in self._conclusions() if each.is_edit]
+        """The edit that gains most comes first."""
+        edits = (each for each in self._conclusions() if each.is_edit)
+        return [each.text for each in sorted(edits, key=lambda each: -each.gain)]
 
     @property
     def reasons(self) -> list[str]:
@@ -172,7 +203,7 @@ class Examination(Result):
             return
         yield from [f"Findings{reasons}"] * bool(reasons)
         yield f"Suggested edits{edits}"
-        if self.remedy or any(each.is_edit for each in self._on_residuals()):
+        if self.remedy or self.arcs:
             yield (
                 "Make one edit at a time. Tests that copy each other can bend the classes, "
                 "so that the misfit shows in another pair."
@@ -196,43 +227,43 @@ class Examination(Result):
 
     def _conclusions(self) -> Iterator[_Conclusion]:
         if found := self.identifiability:
-            yield _Conclusion(found.note, not (found.identified or found.by_priors))
+            yield _Conclusion(found.note, not (found.identified or found.by_priors), math.inf)
         else:
             yield _Conclusion("The model is too large for its identifiability to be checked.")
-        if self.absolute_fit.fails:
-            remedy = self.remedy or "No one arc mends that. Try another class, or fewer findings."
-            yield _Conclusion(f"{self.absolute_fit} {remedy}", True)
+        classes = [self._on_count(name, counts) for name, counts in self.counts.items()]
+        classes += (
+            [_Conclusion(self.subgroup.text, True, self.subgroup.gain)] if self.subgroup else []
+        )
+        if self.remedy:
+            yield _Conclusion(f"{self.absolute_fit} {self.remedy.text}", True, self.remedy.gain)
+        elif self.absolute_fit.fails and not any(each.is_edit for each in classes):
+            advice = "No one arc mends that. Try another class, or fewer findings."
+            yield _Conclusion(f"{self.absolute_fit} {advice}", True)
         else:
             yield _Conclusion(str(self.absolute_fit))
         yield from self._on_residuals()
-        yield from (self._on_count(name, counts) for name, counts in self.counts.items())
+        yield from classes
         yield from (_Conclusion(note, True) for note in self.class_notes)
 
     def _on_residuals(self) -> Iterator[_Conclusion]:
         """An arc for each pair that stands out even among so many."""
-        pairs = len(self.residuals)
-        clear = self.residuals[self.residuals["p"] * pairs < SIGNIFICANT]
+        pairs, clear = len(self.residuals), standing_out(self.residuals)
         if pairs and clear.empty:
             yield _Conclusion(f"No residual is larger than chance gives among {pairs:,} pairs.")
-        for *pair, residual, _, _ in clear.head(_SHOWN_RESIDUALS).itertuples(index=False):
-            first, second = _directed(self.model, *pair)
-            if f"Add {first} to the parents of {second}:" in self.remedy:
-                continue
+        rows = [row for row in clear.itertuples(index=False) if frozenset(row[:2]) in self.arcs]
+        if len(clear) - len(rows) > bool(self.remedy):
+            yield _Conclusion("The large residuals that another class would explain need no arc.")
+        for first, second, residual, _, _ in rows[:_SHOWN_RESIDUALS]:
             fault = f"{first} and {second} go together in a way that the model misses"
-            edit = f"Add {first} to the parents of {second}, or drop one of them."
-            if {first, second} <= self.model.continuous.keys():
-                edit = "Put both under one 'correlated:' domain, or drop one of them."
-            elif first in self.model.continuous:
-                edit = f"Add {second} to the parents of {first}, or drop one of them."
-            if first in self.model[second].parents:
-                edit = f"Let the cases decide the table of {second}, with no other form or prior."
-            yield _Conclusion(f"{fault} (residual {residual:.1f}). {edit}", True)
+            text = f"{fault} (residual {residual:.1f}). {joining(self.model, first, second)}"
+            yield _Conclusion(text, True, self.arcs[frozenset([first, second])])
 
     def _on_count(self, name: str, counts: Sequence[Count]) -> _Conclusion:
         """BIC decides, unless the bootstrap defends a class or finds one that mends a misfit."""
         now, more = next(c for c in counts if self._is_current(name, c)), counts[-1]
         best = _best(counts, now.classes)
         gain, keep = now.bic - best.bic, f"Keep 'latent: {now.classes}' for {name}"
+        also = in_the_way(self.model, name)
         if (fewer := self.unsliced) and fewer.classes <= now.classes:
             advice = (
                 keep
@@ -242,7 +273,9 @@ class Examination(Result):
             free = "Give the scores no 'axis' or 'tails', so that the fit chooses them"
             if "correlated" in fewer.traits:
                 free += ", and put them under one 'correlated:' domain"
-            return _Conclusion(f"{advice}: {fewer}. {free}.", True)
+            return _Conclusion(
+                f"{advice}: {fewer}. {free}.{also * (fewer.classes != now.classes)}", True, math.inf
+            )
         if gain > CLEAR_BIC and best.classes < now.classes and now.p_value <= SIGNIFICANT:
             return _Conclusion(
                 f"{keep}. BIC falls by {gain:.1f} with one fewer, but the bootstrap test defends "
@@ -250,7 +283,9 @@ class Examination(Result):
             )
         if gain > CLEAR_BIC:
             return _Conclusion(
-                f"Try 'latent: {best.classes}' for {name}: BIC falls by {gain:.1f}.", True
+                f"Try 'latent: {best.classes}' for {name}: BIC falls by {gain:.1f}.{also}",
+                True,
+                gain,
             )
         by_bic = f"BIC falls by only {gain:.1f} with {best.classes}" if gain else "BIC is lowest"
         if more.is_spurious or not more.fit.identified:
@@ -262,7 +297,7 @@ class Examination(Result):
                 text = (
                     f"Try 'latent: {more.classes}' for {name}: {found}, though {by_bic} as it is."
                 )
-                return _Conclusion(text, True)
+                return _Conclusion(text + also, True, now.bic - more.bic)
             return _Conclusion(f"{keep}: {by_bic}. Yet {found}, so see if that has a meaning.")
         tested = f", and the bootstrap test finds no more ({p_text(more.p_value)})"
         return _Conclusion(f"{keep}: {by_bic}{'' if math.isnan(more.p_value) else tested}.")
@@ -281,21 +316,15 @@ def _best(counts: Sequence[Count], now: int) -> Count:
     return min(sound, key=lambda count: count.bic)
 
 
-def _directed(model: Layout, first: str, second: str) -> tuple[str, str]:
-    """A pair as parent and child, in an order that makes no cycle."""
-    above = model.number(second) in model.structure.ancestry([model.number(first)])
-    return (second, first) if above else (first, second)
-
-
 def _best_arc(
     study: Study, fit: Candidate, residuals: pd.DataFrame, rng: np.random.Generator
-) -> str:
+) -> tuple[Edit | None, Pair]:
     """Residuals can point at the wrong pair, so each of the first few is tried by a refit."""
     layout, tried = fit.layout.laid_out(fit.layout.scaling), []
     for pair in residuals[["first", "second"]].head(_TRIED_ARCS).itertuples(index=False):
-        first, second = _directed(layout, *pair)
+        first, second = directed(layout, *pair)
         child = layout[second]
-        if first in child.parents or child.table is not None:
+        if first in child.parents or child.table is not None or _is_tied(layout, second):
             continue
         joined = replace(child, parents=(*child.parents, first))
         nodes = tuple(joined if node is child else node for node in layout.nodes)
@@ -305,12 +334,18 @@ def _best_arc(
         if rival.identified and (p := chdtrc(df, max(gain, 0))) * _TRIED_ARCS < SIGNIFICANT:
             tried.append((p, -gain, first, second, df))
     if not tried:
-        return ""
+        return None, frozenset()
     _, best, *_, df = min(tried)
     (_, change, first, second, df), *rest = (t for t in tried if t[4] <= df and t[1] < best + _TIED)
     ties = [f"{a} and {b}" for _, _, a, b, _ in rest]
     rivals = f" An arc between {', or '.join(ties)} does as well, so choose by what you know."
-    return (
+    text = (
         f"Add {first} to the parents of {second}: G² then falls by {-change:.1f}, "
         f"for {df} more parameters.{rivals if ties else ''}"
     )
+    gain = -change / study.design_effect - df * math.log(study.effective)
+    return Edit(text, gain), frozenset([first, second])
+
+
+def _is_tied(layout: Layout, name: str) -> bool:
+    return any(node.tied and name in (node.name, node.tied) for node in layout.nodes)

@@ -49,7 +49,7 @@ class Correlated(Scores):
         if variable != self.head:
             return ()
         triangle = (len(self._lower[0]),)
-        own = [] if self._pooled else [Block(self.scope, triangle)]
+        own = [] if self.is_pooled else [Block(self.scope, triangle)]
         return Block(self.scope, (len(self.scores),)), Block((), triangle), *own
 
     def n_parameters(self, variable: int, prior: Prior) -> int:
@@ -63,7 +63,7 @@ class Correlated(Scores):
 
     def roots(self, points: np.ndarray, common: bool = False) -> np.ndarray:
         """The covariances' Cholesky factors, shaped (sets, combinations or 1, scores, scores)."""
-        packed = self._packed(points)[:, slice(1) if common or self._pooled else slice(1, None)]
+        packed = self._packed(points)[:, slice(1) if common or self.is_pooled else slice(1, None)]
         roots = np.zeros((*packed.shape[:2], len(self.scores), len(self.scores)))
         roots[..., self._lower[0], self._lower[1]] = packed
         return roots
@@ -79,7 +79,7 @@ class Correlated(Scores):
             self._packed(points)[:] = np.diag(sds)[self._lower]
 
     def set_spreads(self, point: np.ndarray, where: np.ndarray, sds: np.ndarray) -> None:
-        if not self._pooled:
+        if not self.is_pooled:
             packed = self._packed(point)
             packed[:, 1:][:, where.any(axis=1)] = np.diag(sds)[self._lower]
             packed[:, 0] = packed[:, 1:].mean(axis=1)  # the common one was a sum over all classes
@@ -132,7 +132,7 @@ class Correlated(Scores):
         before, centre = self.joint(update.before), self.roots(update.before, common=True)
         old = centre @ centre.swapaxes(2, 3)
         share = shrink / self._n_covariances
-        if not self._pooled:
+        if not self.is_pooled:
             pool = self.cases("pool", _POOL * size, prior)
             squares += share * np.eye(size)
             cases = (counts + share + pool)[..., None, None]
@@ -161,7 +161,7 @@ class Correlated(Scores):
             return {}
         size, prior = len(self.scores), update.prior
         added = self.cases("shrink", _SHRINK * size, prior) / self.n_combinations
-        added += 0 if self._pooled else self.cases("pool", _POOL * size, prior)
+        added += 0 if self.is_pooled else self.cases("pool", _POOL * size, prior)
         cases = update.statistics[0, :, [-1, 0], 0]
         return {self.head: cases + np.array([[added], [MEAN_PRIOR * prior.strength]])}
 
@@ -263,7 +263,7 @@ class Correlated(Scores):
     ) -> np.ndarray:
         noise = rng.normal(size=(len(combinations), len(self.scores)))
         for number, root in enumerate(self.roots(point[None])[0]):
-            rows = slice(None) if self._pooled else combinations == number
+            rows = slice(None) if self.is_pooled else combinations == number
             noise[rows] = noise[rows] @ root.T
         return noise * self.widened((len(noise), 1), rng)
 
@@ -278,7 +278,7 @@ class Correlated(Scores):
             yield from super().parameters(variable, points)
             return
         names, found = [self.nodes[v].name for v in self.scores], self.correlations(points)
-        for place, given in enumerate([""] if self._pooled else self.givens(variable)):
+        for place, given in enumerate([""] if self.is_pooled else self.givens(variable)):
             for (a, first), (b, second) in combinations(enumerate(names), 2):
                 yield Parameter(
                     f"correlation of {first} and {second}",
@@ -303,13 +303,13 @@ class Correlated(Scores):
         tops = logs.max(axis=1, keepdims=True)
         return tops + (logs - tops) * weight ** (np.maximum(share, 0) if weight < 1 else share == 1)
 
-    @cached_property
-    def _pooled(self) -> bool:
-        return self.options.get("pool") == "all" or len(self.scope) > 1
+    @property
+    def is_pooled(self) -> bool:
+        return super().is_pooled or len(self.scope) > 1
 
     @property
     def _n_covariances(self) -> int:
-        return 1 if self._pooled else self.n_combinations
+        return 1 if self.is_pooled else self.n_combinations
 
     @cached_property
     def _lower(self) -> tuple[np.ndarray, ...]:

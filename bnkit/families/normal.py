@@ -84,7 +84,7 @@ class Normal(Scores):
         return Block(self.scope), Block(self.scope)  # the means, and the logs of the spreads
 
     def n_parameters(self, variable: int, prior: Prior) -> int:
-        return self.n_combinations + (1 if self._pooled else self.n_combinations)
+        return self.n_combinations + (1 if self.is_pooled else self.n_combinations)
 
     def moments(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         means, logs = self._values(points)
@@ -96,7 +96,7 @@ class Normal(Scores):
         logs[:] = np.log(sds)
 
     def set_spreads(self, point: np.ndarray, where: np.ndarray, sds: np.ndarray) -> None:
-        if not self._pooled:
+        if not self.is_pooled:
             np.copyto(self._values(point)[1], np.log(sds), where=where)
 
     def divide_spreads(self, points: np.ndarray, factors: np.ndarray) -> None:
@@ -172,8 +172,8 @@ class Normal(Scores):
             np.array(additive(means, self.shape) if several else means, order="C"),
             _ADDITIVE * strength * several + 1e-12,
             MEAN_PRIOR * strength,
-            0.0 if self._pooled else float(self.cases("pool", _POOL, update.prior)),
-            self._pooled,
+            0.0 if self.is_pooled else float(self.cases("pool", _POOL, update.prior)),
+            self.is_pooled,
             self._least,
             update.points,
             log_priors,
@@ -183,7 +183,7 @@ class Normal(Scores):
     def worth(self, update: Update) -> dict[int, np.ndarray]:
         """For each combination, the cases behind its spread and those behind its mean."""
         assert update.statistics is not None
-        pool = 0 if self._pooled else self.cases("pool", _POOL, update.prior)
+        pool = 0 if self.is_pooled else self.cases("pool", _POOL, update.prior)
         pull = (_ADDITIVE * (len(self.shape) > 1) + MEAN_PRIOR) * update.prior.strength
         cases = update.statistics[0, :, :2] + np.array([[pool], [pull]])
         return dict(zip(self.scores, cases.T, strict=True))
@@ -198,7 +198,7 @@ class Normal(Scores):
         logs, main = self._values(replicates)[1], self._values(point[None])[1]
         behind = (
             cases.mean(axis=0)
-            if self._pooled
+            if self.is_pooled
             else cases.repeat(self.n_combinations // len(cases), 0)
         )
         logs[:] = main + (logs - main) * stretch(behind)
@@ -273,10 +273,6 @@ class Normal(Scores):
             .reshape(len(points), -1, 2, self.n_combinations)
             .transpose(2, 0, 3, 1)
         )
-
-    @property
-    def _pooled(self) -> bool:
-        return self.options.get("pool") == "all"
 
     @cached_property
     def _least(self) -> np.ndarray:

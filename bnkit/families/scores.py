@@ -69,6 +69,11 @@ class Scores(Family):
     def options(self) -> Mapping[str, Any]:
         return self.nodes[self.head].options
 
+    @property
+    def is_pooled(self) -> bool:
+        """Whether all combinations share their spreads."""
+        return self.options.get("pool") == "all"
+
     @abstractmethod
     def moments(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A view of the means, and the spreads, each shaped (sets, combinations, scores)."""

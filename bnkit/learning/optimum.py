@@ -13,6 +13,7 @@ import pandas as pd
 
 from bnkit.errors import DataError
 from bnkit.families.base import Parameter
+from bnkit.families.scores import Scores
 from bnkit.files import PathLike
 from bnkit.learning.accuracy import accuracy_of_tests
 from bnkit.learning.driver import MAXIMISED, solve
@@ -21,9 +22,10 @@ from bnkit.learning.newton import Newton
 from bnkit.learning.objective import Objective
 from bnkit.learning.patients import read_cases
 from bnkit.learning.preparation import Prepared, prepared_on
-from bnkit.learning.replicates import centre_of
+from bnkit.learning.replicates import centre_of, refits
 from bnkit.learning.sparse import backed_off
 from bnkit.learning.standard_errors import is_affordable, standard_errors
+from bnkit.learning.tempering import Estimate, untempered
 from bnkit.network.loading import as_network
 from bnkit.network.network import Network
 from bnkit.stats import normal_interval, wilson_interval
@@ -31,6 +33,7 @@ from bnkit.tables.reading import Cases
 from bnkit.tables.weights import Weights
 
 _SAME_CASES = 1e-6  # relative difference in the log-likelihood
+_REFITS = 50  # whose spread gives a standard error to within a tenth
 
 
 def parameters(
@@ -43,6 +46,8 @@ def parameters(
     patient: str | None = None,
 ) -> pd.DataFrame:
     """A fitted model's estimates, with sandwich standard errors and intervals.
+
+    They are without the `shrink` and `pool` that temper the model's diagnoses.
 
     Args:
         model: A fitted network, or its file.
@@ -143,22 +148,34 @@ class Optimum:
         return frame
 
     @cached_property
+    def _fitted(self) -> Estimate:
+        return Estimate(self.model.points[0], self.prepared.objective, self.miniature)
+
+    @cached_property
+    def _reported(self) -> Estimate:
+        return untempered(self.model, self._fitted)
+
+    @cached_property
     def _estimates(self) -> pd.DataFrame:
         """With each one's scale, and the most cases that a share can be worth, even at 0 or 1."""
         model, counts, rows = self.model, self._cases(), []
-        for v, each in self._named(model.points[:1]):
+        for v, each in self._named(self._reported.point[None]):
             node, estimate = model.nodes[v], float(each.values[0])
             estimate = round(estimate, 14) if each.scale == "share" else estimate  # 0, not 1e-46
             cases = counts[each.among].sum() if node.table is None else np.inf
-            rows.append((node.name, each.name, each.given, estimate, each.scale, cases))
+            family = model.family_of[v]
+            shared = each.name == "sd" and isinstance(family, Scores) and family.is_pooled
+            rows.append(
+                (node.name, "pooled " * shared + each.name, each.given, estimate, each.scale, cases)
+            )
         names = ["node", "parameter", "given", "estimate", "scale", "cases"]
         frame = pd.DataFrame(rows, columns=names)
         return frame.assign(se=np.where(frame["node"].isin(self._loose()), np.nan, self._errors()))
 
     def _cases(self) -> np.ndarray:
         """In each cell of the tables, the prior's included."""
-        objective = self.prepared.objective
-        counts = objective.batch.expect(self.model.points[:1], objective.weights).counts[0]
+        point, objective, _ = self._reported
+        counts = objective.batch.expect(point[None], objective.weights).counts[0]
         return counts[objective.positive] + objective.prior.counts
 
     def _spread(self) -> np.ndarray | float:
@@ -177,11 +194,15 @@ class Optimum:
 
     def _errors(self) -> np.ndarray | float:
         """A large table's come from its miniature, and a large model's from its replicates."""
-        point, sample = self.model.points[0], self.miniature
-        if not is_affordable(sample, point):
+        point, objective, sample = self._reported
+        affordable = is_affordable(sample, point)
+        if not affordable and (self._reported is self._fitted or not self.model.n_replicates):
             return self._spread()
-        centre = point if sample is self.prepared.objective else centre_of(sample, point)
-        return standard_errors(sample, centre, self._values)
+        centre = point if sample is objective else centre_of(sample, point)
+        if affordable:
+            return standard_errors(sample, centre, self._values)
+        found = refits(sample, centre, _REFITS, np.random.default_rng(0), None)
+        return self._values(found).std(axis=0, ddof=1)
 
     def _loose(self) -> list[str]:
         """The nodes whose parameters neither the cases nor a written table determine."""

@@ -81,6 +81,8 @@ class Fit(Summarised):
     def parameters(self, level: float = 0.9) -> pd.DataFrame:
         """The estimates, with sandwich standard errors and intervals that no seed changes.
 
+        They are without the `shrink` and `pool` that temper the model's diagnoses.
+
         Args:
             level: The intervals' coverage.
 

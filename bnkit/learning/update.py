@@ -29,6 +29,7 @@ from bnkit.learning.repeats import repetition
 from bnkit.learning.result import Fit
 from bnkit.learning.shaping import with_class_cuts
 from bnkit.learning.sparse import unseen
+from bnkit.learning.tempering import Estimate, tempered
 from bnkit.learning.withholding import without_lone_classes
 from bnkit.network.evidence.records import Records, read_part, refuse_strays
 from bnkit.network.loading import as_network
@@ -217,7 +218,14 @@ class Updated(Fit):
 
 
 class _Replicated(Optimum):
-    """Without the earlier cases, standard errors come from the replicates."""
+    """Without the earlier cases, standard errors come from the replicates.
+
+    Nor can a `shrink` or `pool` be taken out, so what those temper has no error.
+    """
+
+    @cached_property
+    def _reported(self) -> Estimate:
+        return self._fitted
 
     @cached_property
     def log_likelihood(self) -> float:
@@ -230,7 +238,17 @@ class _Replicated(Optimum):
         return self._spread()
 
     def _loose(self) -> list[str]:
-        return []
+        model = self.model
+        own = (model.nodes[v] for v in tempered(model))
+        names = [
+            node.name for node in own if node.shrink or node.options.keys() & {"pool", "shrink"}
+        ]
+        below = (
+            n.name
+            for n in model.nodes
+            if any(p in names and model[p].is_correlated for p in n.parents)
+        )
+        return [*names, *below]
 
 
 def _lacks_summaries(model: Network) -> NetworkError:

@@ -25,9 +25,10 @@ from bnkit.tables.table import Table
 _PERSON = "(subj|subject|pt|patient|participant)"
 _UNIT = f"(case|record|row|index|{_PERSON})"
 _NUMBERED = r"mrn|ssn|nhs|(nhs|hosp|hospital|chart) ?(no\.?|number|#)"
+BIRTH = r"dob|date of birth|birth ?date"
 _PERSONAL = (
-    rf"(({_UNIT}|first|last|given|family|full|sur|fore) ?)?name|initials|dob|date of birth"
-    r"|birth ?date|e ?mail|phone( ?(no|number))?|address|post ?code"
+    rf"(({_UNIT}|first|last|given|family|full|sur|fore) ?)?name|initials|{BIRTH}"
+    r"|e ?mail|phone( ?(no|number))?|address|post ?code"
 )
 ID_NAME = re.compile(
     rf"(.* )?(id|identifier|mrn|uuid)|id .*|{_UNIT} ?(id|code)|{_NUMBERED}|{_PERSONAL}"

@@ -20,6 +20,7 @@ from bnkit.tables.groups import (
     typical_count,
 )
 from bnkit.tables.identifiers import (
+    BIRTH,
     DATE,
     FEWEST_NAMES,
     ID_NAME,
@@ -77,8 +78,12 @@ def patients_of(
     for names in (called, [name for name in spare if name not in called]):
         found = dict(_candidates(table, names, target))
         repeated = {name: each for name, each in found.items() if _shows_visits(name, each)}
+        top = table.take(slice(JUDGED_ROWS))
+        if any(codes.min() >= 0 and not _n_repeats(codes) for codes in found.values()):
+            repeated = {
+                n: c for n, c in repeated.items() if not _share_birthdays(top, n, target, c)
+            }
         if repeated:
-            top = table.take(slice(JUDGED_ROWS))
             tops = {name: codes[:JUDGED_ROWS] for name, codes in repeated.items()}
             name = max(tops, key=lambda name: _standing(top, name, target, tops[name]))
             codes, strangers = repeated[name], _are_strangers(top, tops[name])
@@ -92,6 +97,13 @@ def patients_of(
         if any((codes >= 0).mean() >= NEARLY_ALL for codes in found.values()):
             break  # the patients' own column says that each has one row
     return None
+
+
+def _share_birthdays(top: Table, name: str, target: str | None, codes: np.ndarray) -> bool:
+    """Whether a column holds dates of birth, and rows with the same one are otherwise unalike."""
+    return bool(re.fullmatch(BIRTH, name_key(name))) and not _hold_one_patient(
+        top, name, target, codes[:JUDGED_ROWS]
+    )
 
 
 def context_columns(table: Table) -> list[str]:

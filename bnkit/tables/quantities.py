@@ -20,11 +20,25 @@ _TIME_WORDS = {
 _TIMES = {
     w + s: unit for unit, words in _TIME_WORDS.items() for w in words.split() for s in ("", "s")
 }
+_IMPERIAL = {
+    **dict.fromkeys(["lb", "lbs", "pound", "pounds"], "lb"),
+    **dict.fromkeys(["oz", "ounce", "ounces"], "oz"),
+    **dict.fromkeys(["st", "stone"], "st"),
+    **dict.fromkeys(["ft", "foot", "feet"], "ft"),
+    **dict.fromkeys(["in", "inch", "inches"], "in"),
+}
+_PARTS = {("lb", "oz"): 16, ("st", "lb"): 14, ("ft", "in"): 12}
+# Units that no cell or heading could mean otherwise.
+_PLAIN = (
+    r"lbs?|pounds|oz|ounces|stone|ft|feet|inch(?:es)?|mcg|[µμun]g|[mµμu]mol|meq|iu|kcal|kj|cc|km"
+    r"|[cm]m[²³23]|m[²³]|cm ?h2o|k?hz|db|[mµμ]v|c?gy|[µμ]m|[µμ]l|(?:kilo)?grams|met(?:re|er)s"
+)
 
 _NUMERAL = r"[+\-−]?[\d.,][\d., '’\u00a0\u202f]*?"
-_BASE = r"[kdcmµμunpf]?(?:g|l|mol|eq|i?u|m|hz|pa|v|cal|osm)[²³23]?|mm ?hg|cm ?h2o|bpm|lbs?|in"
+_BASE = r"[kdcmµμunpf]?(?:g|l|mol|eq|i?u|m|hz|pa|v|cal|osm)[²³23]?|mm ?hg|cm ?h2o|bpm|in"
 _UNIT = (
-    rf"%|‰|[°º] ?[cf]?|{_BASE}|points?|pts?|(?:[a-zµμ×*%][\w^*× ]{{0,7}})?(?:/[\w^.²³µμ]{{1,8}})+"
+    rf"%|‰|[°º] ?[cf]?|{_BASE}|{_PLAIN}|points?|pts?"
+    r"|(?:[a-zµμ×*%][\w^*× ]{{0,7}})?(?:/[\w^.²³µμ]{{1,8}})+"
 )
 _WITH_UNIT = re.compile(
     rf"({_NUMERAL}) ?((?:{'|'.join(_TIMES)})\.?|(?!/\d)(?:{_UNIT}))", re.IGNORECASE
@@ -33,14 +47,17 @@ _WITH_UNIT = re.compile(
 HEADING_UNIT = re.compile(
     r"(?!n/)[(\[]?(?:[^\s/]*\s?/\s?(?:[dmuµμ]?l|min|hr?|s|k?g|m[2²]|mm[3³]|m?mol|[hl]pf)(?:/.+)?"
     r"|%|°[cf]|mm ?hg|kpa|bpm|fl|[kmp]?g|[cm]m|ml|m?s|(?:sec(?:ond)?|min(?:ute)?|point)s?"
-    r"|h|hrs?|hours|days|weeks|months|years|yrs)[)\]]?",
+    rf"|h|hrs?|hours|days|weeks|months|years|yrs|{_PLAIN})[)\]]?",
     re.IGNORECASE,
 )
+# These are units only in a heading's brackets. In a cell, or in capitals, they may be codes.
+_SHORT_UNIT = re.compile(r"in|st|m|m2|l|d|y|yr|wks?|mo|°|deg(?:rees)?")
 _BRACKETED = re.compile(r"(.+?)[ _]*[(\[]([^()\[\]]+)[)\]]")
 _LABORATORY_FLAG = re.compile(r"(.*\d.*?)(?: (?:HH?|LL?|\([HL]\))| ?[*↑↓]+)")
 _CLOCK = re.compile(r"(-?)(?:(\d+):(?=\d\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _AGE = re.compile(r"(\d{1,3});(1[01]|0?\d)")
-_TWO_TIMES = re.compile(r"(\d+) ?([a-z]+),? ?(\d+(?:\.\d+)?) ?([a-z]+)", re.IGNORECASE)
+_FEET = re.compile(r"(\d)['′’] ?(\d\d?(?:\.\d+)?) ?[\"″”]")
+_TWO_UNITS = re.compile(r"(\d+) ?([a-z]+),? ?(\d+(?:\.\d+)?) ?([a-z]+)", re.IGNORECASE)
 
 
 def split_unit(text: str, expected: str = "") -> tuple[str, str]:
@@ -64,7 +81,11 @@ def split_unit(text: str, expected: str = "") -> tuple[str, str]:
         return f"{sign}{total:.15e}", "min" if unit_key(expected) == "h" and not clock[2] else "s"
     if age := _AGE.fullmatch(text):
         return f"{int(age[1]) + int(age[2]) / 12:.17e}", "years"
-    if (two := _TWO_TIMES.fullmatch(text)) and is_time(two[2]) and is_time(two[4]):
+    two = _TWO_UNITS.fullmatch(_FEET.sub(r"\1 ft \2 in", text))
+    if two and (units := (unit_key(two[2]), unit_key(two[4]))) in _PARTS:
+        total, whole = int(two[1]) * _PARTS[units] + float(two[3]), unit_key(expected) == units[0]
+        return f"{total / _PARTS[units] if whole else total:.17e}", units[not whole]
+    if two and is_time(two[2]) and is_time(two[4]):
         large, small = sorted((two[2], two[4]), key=lambda unit: -_SECONDS[unit_key(unit)])
         unit = unit_key(large if unit_key(large) == "years" else small)
         parts = (converted(float(two[place]), two[place + 1], unit) or 0 for place in (1, 3))
@@ -76,7 +97,9 @@ def split_unit(text: str, expected: str = "") -> tuple[str, str]:
 def split_heading(heading: str) -> tuple[str, str]:
     """The name and the unit in `CRP (mg/L)`; or the heading itself and "", if it has no unit."""
     match = _BRACKETED.fullmatch(heading)
-    return (match[1], match[2]) if match and HEADING_UNIT.fullmatch(match[2]) else (heading, "")
+    if match and (HEADING_UNIT.fullmatch(match[2]) or _SHORT_UNIT.fullmatch(match[2])):
+        return match[1], match[2]
+    return heading, ""
 
 
 def is_implied(unit: str) -> bool:
@@ -87,7 +110,7 @@ def is_implied(unit: str) -> bool:
 def unit_key(unit: str) -> str:
     """The key under which spellings of one unit match."""
     key = fold(unit).replace(" ", "").replace("μ", "u").replace("º", "°")
-    return _TIMES.get(key, key)
+    return _TIMES.get(key) or _IMPERIAL.get(key, key)
 
 
 def is_time(unit: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.transforms import offset_copy
 
 from bnkit.discretize.axis import Axis
 from bnkit.discretize.continuous import Continuous
@@ -22,10 +23,13 @@ from bnkit.network.loading import as_network
 from bnkit.network.network import Network
 from bnkit.views import style
 from bnkit.views.doubts import add_doubts
+from bnkit.views.form.bands import is_unnamed
 
 _NAMED_CLASSES = 6  # in a legend
 _RIVALS_SHOWN = 3
-_HEADROOM = 1.45  # for the bands' names and the legend
+_AXIS_POINTS = 28  # that the ticks and the label take, above the legend
+_LEGEND_LETTERS = 56  # in one of its rows
+_HEADROOM = 1.35  # for the bands' names and the cuts'
 
 
 def plot_cuts(cuts: Cuts, column: str | None = None, *, ax: Axes | None = None) -> Axes:
@@ -113,7 +117,7 @@ def plot_scale(model: Network | PathLike, score: str, *, ax: Axes | None = None)
     else:
         spare = (np.ptp(scale.cuts) or abs(scale.cuts[0]) or 2) / 2
         points = np.array([scale.cuts[0] - spare, scale.cuts[-1] + spare])
-    _mark_bands(ax, scale, points[0], points[-1])
+    _mark_bands(ax, scale, points[0], points[-1], named=not is_unnamed(network, score))
     _caption(ax, node.label or score, node.score.unit, scale)
     ax.set_xlabel(ax.get_xlabel() + "; hatched: rare scores, pooled" * pooled)
     add_doubts(ax, network)
@@ -184,7 +188,7 @@ def _shade(ax: Axes, points: np.ndarray, parts: np.ndarray) -> None:
         ax.fill_between(points, part, color=style.COLOURS[0], alpha=0.16, linewidth=0)
 
 
-def _mark_bands(ax: Axes, scale: Scale, low: float, high: float) -> None:
+def _mark_bands(ax: Axes, scale: Scale, low: float, high: float, named: bool = True) -> None:
     """A labelled line at each cut, dotted if it is a convention, and the bands' names between."""
     low, high = min([low, *scale.cuts]), max([high, *scale.cuts])
     ax.set(xlim=(low, high), ylim=(0, ax.get_ylim()[1] * _HEADROOM), yticks=[])
@@ -195,10 +199,18 @@ def _mark_bands(ax: Axes, scale: Scale, low: float, high: float) -> None:
         dashes = ":" if method == "conventional" else "-"
         ax.axvline(cut, color=style.INK, linewidth=1, linestyle=dashes)
         if cut - labelled > 0.035 * (high - low):
-            ax.text(cut, 0.92, f"{short(cut)} ", rotation=90, ha="right", color=style.INK, **place)
+            ax.text(
+                cut,
+                0.92 if named else 0.99,
+                f"{short(cut)} ",
+                rotation=90,
+                ha="right",
+                color=style.INK,
+                **place,
+            )
             labelled = cut
     for name, (start, end) in zip(scale.bands, pairwise([low, *scale.cuts, high]), strict=True):
-        if (end - start) / (high - low) > 0.014 * len(name):
+        if named and (end - start) / (high - low) > 0.014 * len(name):
             middle = (start + end) / 2
             ax.text(middle, 0.99, style.plain(name), ha="center", color=style.MUTED, **place)
 
@@ -211,6 +223,7 @@ def _caption(ax: Axes, title: str, unit: str, scale: Scale) -> None:
     doubt = "; dotted cuts are conventional" if "conventional" in scale.methods else ""
     style.caption(ax, title, " ".join(words) + doubt)
     if ax.get_legend_handles_labels()[0]:
-        middle = np.mean(ax.get_xlim())
-        side = "left" if sum(cut - middle for cut in scale.cuts) > 0 else "right"
-        style.legend(ax, loc=f"upper {side}", bbox_to_anchor=(0, 0, 1, 0.93), fontsize=8)
+        below = offset_copy(ax.transAxes, ax.figure.figure, 0, -_AXIS_POINTS, "points")
+        longest = max(map(len, ax.get_legend_handles_labels()[1]))
+        place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": below}
+        style.legend(ax, ncols=max(_LEGEND_LETTERS // (longest + 6), 1), fontsize=8, **place)

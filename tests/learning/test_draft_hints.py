@@ -1,5 +1,7 @@
 """A draft shows how to name codes, and proposes nothing that is not a test."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,3 +50,33 @@ def test_a_draft_that_is_given_a_second_target_can_be_evaluated(cases, drafted):
 @pytest.mark.parametrize("name", ["site", "SITE_ID", "studySite", "tumour_site", "code", "ward"])
 def test_only_a_name_that_is_all_about_the_setting_is_no_test(name):
     assert with_role(Node(name, ("a", "b"))).test == (name in ("tumour_site", "code"))
+
+
+@pytest.mark.parametrize("codes", [["1,0", "2,0", "3,0"], ["-1", "0", "1"], ["0.5", "1.5"]])
+def test_each_hint_on_codes_can_be_followed(tmp_path, codes):
+    rng = np.random.default_rng(0)
+    ill, shared = rng.integers(2, size=300), rng.normal(size=300)
+    cases = pd.DataFrame({n: (shared + ill + rng.normal(size=300) / 2).round(2) for n in "abc"})
+    cases = cases.assign(grade=rng.choice(codes, 300), dx=ill)
+    decimal = "," if "," in codes[0] else "."
+    cases.to_csv(table := tmp_path / "t.csv", sep=";", decimal=decimal, index=False)
+    bnkit.draft(table, "dx").save(path := tmp_path / "n.yaml")
+    text, names = path.read_text(), iter("pqrstuvw")
+    assert "correlated" in text
+    hint = r"# To name its codes, write (states: .*)\n((?: *#.*\n)*  \w+:\n    )states: .*"
+    text, followed = re.subn(hint, r"#\n\2\1", text)
+    assert (followed, "To name its codes" in text) == (2, False)
+    path.write_text(re.sub("NAME", lambda _: next(names), text))
+    assert bnkit.fit(path, table, replicates=0).network.states("grade")[:2] == ("r", "s")
+
+
+def test_what_a_draft_offers_for_a_score_is_accepted_where_it_says(tmp_path):
+    rng = np.random.default_rng(0)
+    ill = rng.integers(2, size=200)
+    cases = pd.DataFrame({"dx": ill, "size": rng.normal(20 + 2 * ill).round(2)})
+    bnkit.draft(cases, "dx").save(path := tmp_path / "n.yaml")
+    assert "In a score's {}" in path.read_text()
+    added = "score: {unit: cm, higher: worse, range: [0, 50], adjust: [age]}"
+    path.write_text(path.read_text().replace("score: {}", added))
+    fit = bnkit.fit(path, cases.assign(age=rng.integers(20, 80, 200)), replicates=0)
+    assert fit.network.covariates == ("age",)

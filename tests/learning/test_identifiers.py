@@ -112,3 +112,13 @@ def test_a_table_sorted_by_its_target_and_values_with_units_show_no_patients():
 def test_the_rows_of_a_table_of_counts_are_not_visits(label):
     table = table_with([label(n // 2) for n in range(40)], np.arange(40) % 2)
     assert not is_identifier(table, "v", "dx")
+
+
+def test_a_unique_identifier_beats_shared_birthdays():
+    rng = np.random.default_rng(0)
+    days = pd.Timestamp("1961-01-01") + pd.to_timedelta(rng.integers(365, size=900), "D")
+    cases = pd.DataFrame({"Date of birth": days, "dx": rng.choice(["well", "ill"], 900)})
+    assert patients_of(read_table(cases), "dx").column == "Date of birth"
+    assert patients_of(read_table(cases.assign(ID=range(900))), "dx") is None
+    visits = cases.drop_duplicates("Date of birth").loc[lambda own: own.index.repeat(3)]
+    assert patients_of(read_table(visits.assign(ID=range(len(visits)))), "dx").certain

@@ -1,5 +1,6 @@
 """What a draft cannot know, and shows its reader how to add: codes' names, and what is no test."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +13,6 @@ _SETTINGS = (
     "source country region wave visit year batch rater examiner clinician doctor physician"
 )
 _QUALIFIERS = "id code name no number data recruiting recruitment referring"
-_SHOWN_CODES = 5  # as many as fit one line of comment
 
 
 def with_role(node: Node) -> Node:
@@ -32,9 +32,11 @@ def hints(node: Node, is_target: bool) -> Iterator[str]:
             "This tells how the case was gathered, so it is never proposed as a test. Remove it if "
             "the model is for use elsewhere."
         )
-    elif len(node.states) > 1 and all(parse_number(state) is not None for state in node.states):
-        pairs = [f"{code}: NAME" for code in node.states[:_SHOWN_CODES]]
-        more = ", …" * (len(node.states) > _SHOWN_CODES)
-        yield f"To name its codes, write states: {{{', '.join(pairs)}{more}}}"
+    elif not node.latent and len(node.states) > 1 and None not in map(parse_number, node.states):
+        codes = (
+            code if code.isdecimal() else json.dumps(code, ensure_ascii=False)
+            for code in node.states
+        )
+        yield f"To name its codes, write states: {{{', '.join(f'{code}: NAME' for code in codes)}}}"
         if is_target:
             yield "Codes with one name become one state. To give it a title, add label: TITLE"

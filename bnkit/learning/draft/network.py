@@ -207,9 +207,9 @@ def _comments(network: Network, table: Table, readings: dict[str, Reading]) -> d
     comments = {
         "": [
             f"Drafted from {Path(table.name).name} ({len(table):,} rows). Read it, then fit it.",
-            "Remove any finding that would not be known before the diagnosis. To a score you can "
-            "add unit, higher (better or worse), range and adjust (such as [age]). Give 'test: "
-            "false' to whatever should never be proposed as the next test.",
+            "Remove any finding that would not be known before the diagnosis. In a score's {} "
+            "you can add unit, higher (better or worse), range and adjust (such as [age]). Give "
+            "'test: false' to whatever should never be proposed as the next test.",
             "While the arcs stay as drafted, cross-validation drafts them again in each fold.",
         ]
     }

@@ -1,4 +1,4 @@
-"""The names that a form gives to bands. A clinician would take `high` for above normal."""
+"""The names that readers see for bands. A clinician would take `high` for above normal."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ def with_neutral_bands(network: Network) -> Network:
     if not network.fitted:
         return network
     scales = {
-        name: replace(scale, bands=_neutral(scale)) if _is_unnamed(network, name) else scale
+        name: replace(scale, bands=_neutral(scale)) if is_unnamed(network, name) else scale
         for name, scale in network.fitted.scales.items()
     }
     return replace(network, fitted=replace(network.fitted, scales=scales))
@@ -34,7 +34,7 @@ def _neutral(scale: Scale) -> tuple[str, ...]:
     return limits
 
 
-def _is_unnamed(network: Network, name: str) -> bool:
+def is_unnamed(network: Network, name: str) -> bool:
     """Whether a score's bands have default names, which the model's author did not take up."""
     node, bands = network[name], network.scales[name].bands
     assert node.score

@@ -94,8 +94,14 @@ def _make_room(drawn: Figure) -> None:
     height += _LINE_INCHES * (
         title.count("\n") + ax.get_xlabel().count("\n") + taller * len(labels)
     )
-    drawn.set_size_inches(width, height)
-    ax.set_position((0, 0, across / (_POINTS * width), down / (_POINTS * height)))
+    foot = 0.0
+    if legend and legend.get_bbox_to_anchor().y1 < ax.bbox.y0:  # its keys must stay on the canvas
+        foot = below + _TICK_LINE * (1 + ax.get_xlabel().count("\n"))
+        legend.set_bbox_to_anchor((0, 0), offset_copy(ax.transAxes, drawn, 0, -foot, "points"))
+        foot += _LINE * sum(1 + text.get_text().count("\n") for text in legend.get_texts()) + _TICK
+    drawn.set_size_inches(width, height + foot / _POINTS)
+    tall = _POINTS * height + foot
+    ax.set_position((0, foot / tall, across / (_POINTS * width), down / tall))
 
 
 def _place_labels(ax: Axes, beside: float, below: float) -> None:

@@ -11,6 +11,7 @@ from bnkit.network.network import Network
 from bnkit.views.accuracy import plot_calibration, plot_net_benefit, plot_roc
 from bnkit.views.cuts import plot_scale
 from bnkit.views.drawing import is_drawable
+from bnkit.views.form.bands import with_neutral_bands
 from bnkit.views.network import plot_network
 from bnkit.views.profiles import plot_profiles, profiled_nodes
 from bnkit.views.report.markup import figure
@@ -30,14 +31,15 @@ class Portrait(NamedTuple):
 
     @classmethod
     def of(cls, model: Network) -> Portrait:
-        whole = [panel(plot_network, _main_fit(model))] if is_drawable(model) else []
+        shown = with_neutral_bands(model)
+        whole = [panel(plot_network, _main_fit(shown))] if is_drawable(model) else []
         scores, latents = list(model.scales)[:_MOST_PANELS], profiled_nodes(model)[:_MOST_PANELS]
         return cls(
             figure("The network, with each probability before any finding", whole),
             figure(
                 "How each score is read", [panel(plot_scale, model, n, size=_SCALE) for n in scores]
             ),
-            figure("What each class is like", [panel(plot_profiles, model, n) for n in latents]),
+            figure("What each class is like", [panel(plot_profiles, shown, n) for n in latents]),
         )
 
 

@@ -11,12 +11,18 @@ from bnkit.evaluation.result import Evaluation
 from bnkit.evaluation.shift import shift_sections, shifts
 from bnkit.evaluation.validation import Validation
 from bnkit.learning.result import parameters_grid
+from bnkit.learning.tempering import tempered
 from bnkit.tables.display import Grid
+from bnkit.views.form.bands import with_neutral_bands
 from bnkit.views.report.glossary import glossary
 from bnkit.views.report.markup import doubts, item, subheading, tables
 from bnkit.views.report.study import Study
 
 _MOST_PARAMETERS = 400
+_UNTEMPERED = (
+    "These estimates describe the population, so they are not tempered; the model's diagnoses and "
+    "figures use ones that 'shrink' and 'pool' draw together, which predict better."
+)
 
 
 def chapters(study: Study) -> dict[str, list[str]]:
@@ -134,6 +140,8 @@ def _analysis(study: Study) -> Iterator[str]:
             f"The model is a Bayesian network whose structure was {structure}. It was "
             f"fitted by EM, with a prior of {summary.prior:g} for each table entry.{replicates}"
         )
+        if names := [study.model.labels[node.name] for node in tempered(model).values()]:
+            yield f"For prediction, a further prior tempers {listing(names, most=8)}."
     else:
         yield "The model is a Bayesian network whose probabilities were written by its author."
     if not study.results:
@@ -210,7 +218,7 @@ def _counts(study: Study) -> Grid:
 
 
 def _specification(study: Study) -> Iterator[str]:
-    model, heading = study.model, study.model.heading()
+    model, heading = with_neutral_bands(study.model), study.model.heading()
     yield item(
         22, "Model specification", "The model's file holds every parameter, and suffices to use it."
     )
@@ -231,7 +239,8 @@ def _appendix(study: Study) -> Iterator[str]:
             len(study.parameters) - _MOST_PARAMETERS,
         )
         rest = f"{left:,} more are left out. 'bnkit parameters' lists them all." * (left > 0)
-        yield tables([parameters_grid(shown, study.level), rest])
+        note = _UNTEMPERED * bool(tempered(study.model))
+        yield tables([note, parameters_grid(shown, study.level), rest])
 
 
 def _performance(result: Evaluation | Validation, own: Performance, curves: str) -> Iterator[str]:
