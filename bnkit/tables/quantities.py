@@ -38,7 +38,7 @@ _NUMERAL = r"[+\-−]?[\d.,][\d., '’\u00a0\u202f]*?"
 _BASE = r"[kdcmµμunpf]?(?:g|l|mol|eq|i?u|m|hz|pa|v|cal|osm)[²³23]?|mm ?hg|cm ?h2o|bpm|in"
 _UNIT = (
     rf"%|‰|[°º] ?[cf]?|{_BASE}|{_PLAIN}|points?|pts?"
-    r"|(?:[a-zµμ×*%][\w^*× ]{{0,7}})?(?:/[\w^.²³µμ]{{1,8}})+"
+    r"|(?:[a-zµμ×*%][\w^*× ]{0,7})?(?:/[\w^.²³µμ]{1,8})+"
 )
 _WITH_UNIT = re.compile(
     rf"({_NUMERAL}) ?((?:{'|'.join(_TIMES)})\.?|(?!/\d)(?:{_UNIT}))", re.IGNORECASE
