@@ -31,6 +31,7 @@ from bnkit.temporal.visits import Visits, read_subjects, read_visits, require_sp
 MAX_SIMULATED_VISITS = 20_000_000
 
 _BLOCK = 2000  # subjects at a time
+_CERTAIN = 1 - 1e-9  # but for rounding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +65,8 @@ class Forecast(Result):
         return self.smoothed[node]
 
     def sections(self) -> Iterable[Section]:
-        frames = dict(self.smoothed)
+        settled = self._settled()
+        frames = {node: frame for node, frame in self.smoothed.items() if node not in settled}
         times = next(iter(frames.values())).index
         if self.together is not None:
             frames = {"The conditions": self.together} | frames
@@ -83,13 +85,25 @@ class Forecast(Result):
         spent = [
             (node, state, _with_interval(time, low, high, "#.4g"))
             for node, state, time, low, high in self.expected_times.values
+            if node not in settled
         ]
         yield Grid(
             ["", "", header[0]], spent, "Expected time in each state, from now to the horizon"
         )
+        if settled:
+            yield f"Throughout: {', '.join(f'{node}={state}' for node, state in settled.items())}."
         if self.expected_times["low"].notna().any():
             yield f"In brackets are {100 * self.level:g}% intervals, for the fitted numbers."
         yield from ["\n".join(self.notes)] if self.notes else []
+
+    def _settled(self) -> dict[str, str]:
+        """The nodes that are surely in one state at all times, if any other is left to show."""
+        sure = {
+            node: state
+            for node, frame in self.smoothed.items()
+            for state in frame.columns[(frame > _CERTAIN).all()]
+        }
+        return sure if len(sure) < len(self.smoothed) else {}
 
     def to_frame(self) -> pd.DataFrame:
         parts = self.smoothed, self.filtered, self.low, self.high

@@ -64,7 +64,8 @@ class Clock:
     @property
     def per(self) -> str:
         """What rates are per."""
-        return self.unit or f"unit of {self.time}"
+        named = self.time.lower().removesuffix("s")
+        return self.unit or (named if named in DAYS else f"unit of {self.time}")
 
     @property
     def label(self) -> str:

@@ -73,13 +73,15 @@ def test_the_trend_is_reported(rising):
     trends = rising.trends().set_index(["from", "to"])
     assert trends.loc[("ill", "dead"), "estimate"] == pytest.approx(np.exp(0.09), abs=0.02)
     assert trends.loc[("well", "ill"), "estimate"] == pytest.approx(1, abs=0.02)
-    assert "multiplies a rate by" in str(rising)
+    assert "multiplied a rate by" in str(rising)
 
 
 def test_doubt_about_the_trend_widens_the_interval(rising):
     model, slopes = rising.model, rising.model.trend.slopes
     sure = replace(model, trend=model.trend._replace(slopes=slopes[:1].repeat(len(slopes), 0)))
-    assert np.ptp(risk(model, 95, 2)) > 1.2 * np.ptp(risk(sure, 95, 2))
+    estimate, low, high = risk(model, 95, 2)
+    assert high - estimate > 1.1 * (risk(sure, 95, 2)[2] - estimate)
+    assert low < risk(model, 80, 2)[0]  # as if the rates had levelled off
 
 
 def test_a_saved_trend_gives_the_same_forecast(rising):
@@ -101,3 +103,42 @@ def test_a_steady_rise_rejects_constant_rates_in_a_small_cohort():
     truth, constant = true_risk("rising", 80, 10), fitted("rising", 1000, pieces=1).model
     errors = [abs(risk(model, 80, 10)[0] - truth) for model in (fit.model, constant)]
     assert errors[0] < errors[1] / 2
+
+
+CUMULATIVE_HAZARDS = {
+    "rising Weibull": lambda t: (t / 7) ** 2,
+    "falling Weibull": lambda t: (t / 12) ** 0.5,
+    "Gompertz": lambda t: 0.05 * np.expm1(0.4 * t),
+    "levelling": lambda t: 0.12 * (t + 1.5 * np.expm1(-t / 1.5)),
+}
+
+
+def survivors(hazard, n, seed):
+    """Followed for three to five years."""
+    rng, grid = np.random.default_rng(seed), np.geomspace(1e-3, 100, 2000)
+    deaths, ends = np.interp(rng.exponential(size=n), hazard(grid), grid), rng.uniform(3, 5, n)
+    first = pd.DataFrame({"id": range(n), "year": 0.0, "stage": "well"})
+    last = first.assign(year=deaths.clip(max=ends), stage=np.where(deaths < ends, "dead", "well"))
+    columns = {"subject": "id", "time": "year", "state": "stage"}
+    return temporal.fit_rates(pd.concat([first, last]), **columns, exact=["dead"], replicates=60)
+
+
+def deaths_by(fit, year):
+    found = temporal.forecast(fit.model, {"stage": "well"}, horizon=year)
+    return [own["stage"]["dead"].iloc[-1] for own in (found.low, found, found.high)]
+
+
+@pytest.mark.parametrize("hazard", CUMULATIVE_HAZARDS.values(), ids=CUMULATIVE_HAZARDS)
+def test_intervals_at_twice_the_follow_up_hold_whatever_the_shape(hazard):
+    low, _, high = np.transpose([deaths_by(survivors(hazard, 600, seed), 8) for seed in range(12)])
+    truth = -np.expm1(-hazard(8))
+    assert ((low < truth) & (truth < high)).mean() >= 0.75
+
+
+def test_a_hint_of_a_trend_widens_the_interval_and_leaves_the_estimate():
+    fits = (survivors(lambda t: (t / 9) ** 1.2, 300, seed) for seed in range(20))
+    fit = next(fit for fit in fits if fit.model.trend and fit.trends().empty)
+    constant = replace(fit, model=replace(fit.model, trend=None))
+    assert deaths_by(fit, 3) == pytest.approx(deaths_by(constant, 3))
+    assert deaths_by(fit, 10)[1] == pytest.approx(deaths_by(constant, 10)[1])
+    assert deaths_by(fit, 10)[2] > deaths_by(constant, 10)[2] + 0.05

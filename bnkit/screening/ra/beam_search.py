@@ -1,6 +1,6 @@
 """Beam search up a lattice of models, from independence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import log
 
 import numpy as np
@@ -16,19 +16,32 @@ _SAME_LR, _SAME_LR_PER_CASE = 1e-4, 1e-9
 
 
 def beam_search(lattice: Lattice, width: int, levels: int) -> Iterator[list[Node]]:
-    """The models kept at each level above independence, best ΔBIC first."""
-    kept = [Node()]
+    """The models kept at each level above independence, best ΔBIC first.
+
+    The best model that comes of a leap is kept beside the `width` others, for as long as it beats
+    them. So it never crowds out one that single steps would have found.
+    """
+    sample, stepped, leapt = lattice.sample, [Node()], list[Node]()
     for _ in range(levels):
         checkpoint()
-        parents, kept = kept, []
-        for child in _children(lattice, parents, width):
-            if not any(_equivalent(child, other, lattice.sample) for other in kept):
-                kept.append(child)
-                if len(kept) == width:
-                    break
-        if not kept:
+        rivals = [child for parent in (*stepped, *leapt) for child in lattice.leaps(parent)]
+        rivals += _distinct(_children(lattice, leapt, 1), 1, sample)
+        stepped = _distinct(_children(lattice, stepped, width), width, sample)
+        if not stepped:
             return
-        yield kept
+        best = max(rivals, key=lambda node: node.delta_bic(sample.n), default=stepped[0])
+        leapt = [best] * (best.delta_bic(sample.n) > stepped[0].delta_bic(sample.n) + _SAME_LR)
+        yield leapt + stepped
+
+
+def _distinct(children: Iterable[Node], width: int, sample: Sample) -> list[Node]:
+    kept: list[Node] = []
+    for child in children:
+        if not any(_equivalent(child, other, sample) for other in kept):
+            kept.append(child)
+            if len(kept) == width:
+                break
+    return kept
 
 
 def _children(lattice: Lattice, parents: list[Node], width: int) -> Iterator[Node]:

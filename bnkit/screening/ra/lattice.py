@@ -16,11 +16,13 @@ from bnkit.screening.ra.contingency import Sample, sort_rows
 from bnkit.screening.ra.directed import Conditional, log_ratio
 from bnkit.screening.ra.loglinear import LogLinear, Packed, pack
 from bnkit.screening.ra.neutral import Neutral, has_loops, laid_out
+from bnkit.screening.ra.pairs import hidden_pairs
 from bnkit.screening.ra.relations import (
     ALL,
     MAX_PARAMETERS,
     Model,
     Relation,
+    delta_df,
     effects,
     joined,
     parameter_count,
@@ -84,6 +86,10 @@ class Lattice(ABC):
         short of it.
         """
 
+    def leaps(self, parent: Node) -> Iterator[Node]:
+        """Better models that lie several steps away, past steps that gain nothing."""
+        return iter(())
+
     def _gains(
         self, fit: LogLinear, parent: Node, added: Packed, df: list[int], leaders: np.ndarray
     ) -> np.ndarray:
@@ -96,7 +102,30 @@ class Lattice(ABC):
         )
 
 
-class Loopless(Lattice):
+class Predictors(Lattice):
+    """Directed models of whole variables, to which a hidden pair can be added in one leap."""
+
+    @cached_property
+    def _pairs(self) -> list[tuple[int, int]]:
+        return hidden_pairs(self.sample)
+
+    def _beside(self, parent: Node) -> list[int]:
+        """The predictors that share a new pair's relation."""
+        return []
+
+    def leaps(self, parent: Node) -> Iterator[Node]:
+        sample = self.sample
+        for pair in self._pairs:
+            if set(pair) <= set(variables_of(parent.model)):  # single steps reach it
+                continue
+            model = joined(parent.model, whole({*pair, *self._beside(parent), len(sample.codes)}))
+            if (df := delta_df(model, sample)) + sample.sizes[-1] <= MAX_PARAMETERS:
+                child = Node(model, df, likelihood_ratio(model, sample))
+                if child.delta_bic(sample.n) > parent.delta_bic(sample.n):
+                    yield child
+
+
+class Loopless(Predictors):
     """Add one predictor to the single relation."""
 
     @cached_property
@@ -104,8 +133,11 @@ class Loopless(Lattice):
         totals = self.sample.counts.sum(axis=0)
         return log_ratio(totals, totals, self.sample.n)
 
+    def _beside(self, parent: Node) -> list[int]:
+        return variables_of(parent.model)[:-1]
+
     def steps(self, parent: Node, leaders: np.ndarray) -> Steps:
-        sample, sizes, used = self.sample, self.sample.sizes, variables_of(parent.model)[:-1]
+        sample, sizes, used = self.sample, self.sample.sizes, self._beside(parent)
         order, opens = sort_rows(sample.codes[used])
         free = [variable for variable in range(len(sample.codes)) if variable not in used]
         codes, counts = sample.codes[free].take(order, axis=1), sample.counts.take(order, axis=0)
@@ -122,7 +154,7 @@ class Loopless(Lattice):
         return relations, [df[place] for place in best], gains[best]
 
 
-class Full(Lattice):
+class Full(Predictors):
     """Add one relation whose immediate subsets the model already keeps."""
 
     def steps(self, parent: Node, leaders: np.ndarray) -> Steps:

@@ -19,8 +19,9 @@ from bnkit.screening.ra.conditional_table import chi2_tail
 from bnkit.screening.ra.contingency import Sample
 from bnkit.screening.ra.directed import confusion
 from bnkit.screening.ra.goodness_of_fit import STATISTICS, UNSPLIT, Fit
-from bnkit.screening.ra.lattice import Lattice, Node, States, lattice_for, saturated_lr
+from bnkit.screening.ra.lattice import Lattice, Node, Predictors, States, lattice_for, saturated_lr
 from bnkit.screening.ra.newton import MARGIN, TIE
+from bnkit.screening.ra.pairs import MAX_PAIRED_STATES, can_pair
 from bnkit.screening.ra.relations import nested
 from bnkit.screening.ra.study import Study
 from bnkit.tables.display import Grid, Result, Section
@@ -58,6 +59,9 @@ def search(
     seed: int | None = 0,
 ) -> Search:
     """Search up from independence, keeping the `width` best models by ΔBIC at each level.
+
+    With a target, a loopless or full search also tries every pair of predictors, since two may
+    matter only together. A model so found is kept as well, where it beats the others.
 
     Args:
         cases: A DataFrame, or the path of a table or an OCCAM file.
@@ -301,6 +305,11 @@ class Search(Result):
                 f"Conjunctions were limited to {lattice.longest} of the variables at a time. "
                 "Name fewer variables to search longer ones."
             )
+        if isinstance(lattice, Predictors) and not can_pair(self.study.sample):
+            notes.append(
+                f"The predictors have over {MAX_PAIRED_STATES} states in all, so two that matter "
+                "only together may be missed. Name fewer variables to try every pair."
+            )
         if not self.study.sample.whole:
             notes.append(UNSPLIT)
         if not all(fit.converged for fit in self.models):
@@ -314,14 +323,16 @@ def _trace(levels: Iterable[list[Node]], sample: Sample) -> list[Step]:
     for kept in levels:
         parents = [_arrival(node, parents, sample) for node in kept]
         steps = steps + parents
-    return steps
+    # A model that both a leap and single steps lead to is listed once, where it is reachable.
+    once = {step.node.model: step for step in sorted(steps, key=lambda step: step.reachable)}
+    return [step for step in steps if once[step.node.model] is step]
 
 
 def _arrival(node: Node, parents: list[Step], sample: Sample) -> Step:
     """The step from a parent that makes a model reachable, and then with the smallest alpha."""
     steps = []
     for parent, level, _, reachable in parents:
-        if nested(parent.model, node.model, node.df, sample):
+        if parent.model != node.model and nested(parent.model, node.model, node.df, sample):
             alpha = float(chi2_tail(node.lr - parent.lr, node.df - parent.df))
             steps.append(Step(node, level + 1, alpha, reachable and alpha < STEP_ALPHA))
     return min(steps, key=lambda step: (not step.reachable, step.incremental_alpha))

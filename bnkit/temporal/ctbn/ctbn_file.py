@@ -138,14 +138,16 @@ def _trend(item: Item, network: ContinuousNetwork) -> Trend:
     process, reach = network.processes[0], network.reach
     others = read_replicates(entries.get("replicates"), max(len(slopes), 1))
     if not (
-        len(centres) == len(slopes) == process.allowed.sum()
+        len(centres) == len(slopes) == 2 * process.allowed.sum()
         and np.isfinite([centres, slopes]).all()
         and len(others) == len(network.replicates)
         and reach
         and reach.first < reach.start_of_trend(process.cuts) <= reach.last
     ):
         raise item.error(f"this trend is damaged. {REFIT}")
-    return Trend(centres, np.vstack([slopes, others]))
+    return Trend(
+        centres.reshape(2, -1), np.vstack([slopes, others]).reshape(1 + len(others), 2, -1)
+    )
 
 
 def _reach(item: Item) -> Reach:

@@ -64,15 +64,15 @@ class RatesFit(Fit[ContinuousNetwork]):
         return self.parameters.hazard_ratios(self.top, self.level if level is None else level)
 
     def trends(self) -> pd.DataFrame:
-        """What one unit of time multiplies each rate by, in and past the last piece.
+        """What one unit of time multiplied each rate by, in the latest of the fitted times.
 
         Returns:
             The columns `from`, `to`, `estimate`, `low` and `high`; no rows if the visits show
-            no change with time, or if the pieces were given.
+            no clear change with time, or if the pieces were given.
         """
         process, rows = self.model.processes[0], []
-        if self.model.trend:
-            factors = np.exp(self.model.trend.slopes)
+        if self.model.trend and self.model.trend.slopes[0].any():
+            factors = np.exp(self.model.trend.slopes[:, 0])
             ends = np.full((2, factors.shape[1]), np.nan)
             if len(factors) > 1:
                 ends = interval(factors[1:].T, self.level)
@@ -108,12 +108,12 @@ class RatesFit(Fit[ContinuousNetwork]):
             names = {"value": kind, "given": self.model.clock.label if process.cuts else "given"}
             shown = frame.drop(columns=unused).rename(columns=names).map(_four_digits)
             yield Grid.of(shown, (per if kind == "rate" else "Probabilities at a tick") + intervals)
-        if self.model.trend and self.model.reach:
+        if len(trends := self.trends()) and self.model.reach:
             start = self.model.reach.start_of_trend(process.cuts)
             yield Grid.of(
-                self.trends().map(_four_digits),
-                f"In forecasts past {start:.10g}, what each {self.model.clock.per} multiplies a "
-                f"rate by{intervals}",
+                trends.map(_four_digits),
+                f"Trends, for forecasts past {start:.10g}: what each {self.model.clock.per} has "
+                f"lately multiplied a rate by{intervals}",
             )
         if process.covariates:
             firsts = [f"{own.name}={own.levels[0]}" for own in process.covariates if own.levels]
@@ -208,7 +208,7 @@ def _over_time(
     best, said = chosen_pieces(study, constant, study.n_gaps, margins.sum())
     if best.cuts:
         return best, Lines.of(study, best, reach), said
-    return best, lines if margins.max() > 0 else None, said
+    return best, lines and lines.after_constant_rates(study.n_gaps), said
 
 
 def _with_covariates(

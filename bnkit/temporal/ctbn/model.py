@@ -379,8 +379,9 @@ def refuse_impossible(visits: Visits, events: Events, chances: np.ndarray) -> No
 
 
 def _trend_data(trend: Trend) -> dict[str, Any]:
-    data = {"centres": trend.centres.tolist(), "slopes": trend.slopes[0].tolist()}
-    return data | ({"replicates": packed(trend.slopes[1:])} if len(trend.slopes) > 1 else {})
+    slopes = trend.slopes.reshape(len(trend.slopes), -1)
+    data = {"centres": trend.centres.ravel().tolist(), "slopes": slopes[0].tolist()}
+    return data | ({"replicates": packed(slopes[1:])} if len(slopes) > 1 else {})
 
 
 def _process_data(process: Process) -> dict[str, Any]:

@@ -13,7 +13,9 @@ from bnkit.temporal.ctbn.hidden import Stages
 from bnkit.temporal.ctbn.joint import Events, Swept, sum_by
 from bnkit.temporal.ctbn.parameters import MAX_RATES, Likelihood, Parameters
 
-_COUNTS = (2, 3, 5, 8, 12)  # of pieces, tried in turn
+# Of pieces, tried in turn. Each costs a fit and neighbouring counts fit much alike, so they grow by
+# about half. Past 12, a piece would hold only one or two of the bins.
+_COUNTS = (2, 3, 5, 8, 12)
 _BINS = 32  # at whose edges, quantiles of the times of changes, a cut may lie
 _CHANGES_A_RATE = 5  # in each piece, on average; with fewer, a rate is mostly noise
 _CUT_COST = 2  # parameters, in the test of constant rates: a cut was put where it gained most

@@ -64,6 +64,7 @@ def fit_rates(
         time: The column of times or dates.
         state: The column of states.
         transitions: The direct changes, as "1-2" or (1, 2); by default those from visit to visit.
+            Named states are shown in the order in which these leave them.
         exact: States, such as death, whose rows give the very time at which they were entered.
         seen: States that are only found at visits. They need naming only where the table could
             be a list of events.
@@ -114,6 +115,7 @@ def fit_rates(
         [read_state(each, states) for each in cell_names(own)] for own in (exact, seen)
     )
     changes = [] if transitions is None else read_changes(transitions, states)
+    codes, states = _in_order_of(changes, codes, states)
     refuse_codes(visits, codes, states, {*dated, *undated, *(end for _, end in changes)}, dated)
     changes, notes = _seen(visits, codes, states) if transitions is None else changes, []
     unsaid = [each for each in states if each in {end for _, end in changes} - {*dated, *undated}]
@@ -177,6 +179,16 @@ def fitted(
     assert isinstance(network, ContinuousNetwork)
     fit = fit_visits(network, visits, settings)
     return replace(fit, level=level, summary=replace(fit.summary, notes=(*notes, *fit.notes)))
+
+
+def _in_order_of(
+    changes: list[tuple[str, str]], codes: np.ndarray, states: list[str]
+) -> tuple[np.ndarray, list[str]]:
+    """Alphabetical states go as the changes first leave them, and then as they reach them."""
+    if states != sorted(states) or any(isinstance(cell_key(state), float) for state in states):
+        return codes, states
+    order = list(dict.fromkeys([*(a for a, _ in changes), *(b for _, b in changes), *states]))
+    return np.array([*map(order.index, states), -1])[codes], order
 
 
 def _pieces(pieces: Pieces) -> str | list[float]:

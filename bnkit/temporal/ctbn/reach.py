@@ -39,8 +39,8 @@ class Reach(NamedTuple):
         now, label = visits.clock_times[visits.starts[1:] - 1], visits.clock.label
         slack = _ROUNDING * self.longest
         beyond = (
-            "the rates keep to their trends from there: this extrapolates. The interval does not "
-            "allow for a change of trend."
+            "the rates follow any clear trend from there: this extrapolates. The interval allows "
+            "for a trend that levels off or keeps its pace, but not for one that turns."
             if trending
             else "the last rates are carried on from there: this extrapolates. If risks go on "
             "rising, as with age, they are understated, and the interval does not allow for it."
@@ -59,5 +59,6 @@ class Reach(NamedTuple):
             yield (
                 np.full(len(now), horizon > self.longest + slack),
                 f"Few fitted subjects were followed for over {self.longest:.10g} ({label}), and "
-                "the rates are taken to stay constant beyond that: this extrapolates.",
+                "the rates are taken to stay constant beyond that: this extrapolates. The "
+                "interval does not allow for a change.",
             )

@@ -27,7 +27,8 @@ def extensions(found, parents):
 
 @pytest.mark.parametrize(("kind", "target"), SEARCHES)
 @pytest.mark.parametrize(("outcomes", "n"), [(2, 30), (3, 300)])
-def test_each_level_keeps_the_best_extensions(simulated, kind, target, outcomes, n):
+def test_each_level_keeps_the_best_extensions(simulated, monkeypatch, kind, target, outcomes, n):
+    monkeypatch.setattr("bnkit.screening.ra.pairs.MAX_PAIRED_STATES", 0)  # single steps alone
     sizes = [3, 2] if kind == "state" else [3, 2, 2, 3]
     found = ra.search(simulated(sizes, outcomes, n, effect=2), target=target, kind=kind, levels=4)
     sample = found.study.sample
