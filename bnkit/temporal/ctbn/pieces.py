@@ -18,6 +18,8 @@ from bnkit.temporal.ctbn.parameters import MAX_RATES, Likelihood, Parameters
 _COUNTS = (2, 3, 5, 8, 12)
 _BINS = 32  # at whose edges, quantiles of the times of changes, a cut may lie
 _CHANGES_A_RATE = 5  # in each piece, on average; with fewer, a rate is mostly noise
+_SAME_TIME = 1e-9  # of the times' range: a smaller difference is rounding error
+_EXACT_DIGITS = 8  # more, for a cut on a scheduled visit
 _CUT_COST = 2  # parameters, in the test of constant rates: a cut was put where it gained most
 
 
@@ -105,7 +107,12 @@ def _candidates(study: Study, constant: Optimum) -> Iterator[tuple[float, ...]]:
 
 
 def _edges(times: np.ndarray) -> tuple[float, ...]:
-    """Quantiles short of the last time, rounded to two digits of the distance to the next."""
-    edges = np.unique(np.quantile(times, np.arange(1, _BINS + 1) / _BINS, method="lower"))
+    """Quantiles short of the last time, rounded to two digits of the distance to the next.
+
+    Few distinct quantiles are a schedule of visits, off which rounding must not move a cut.
+    """
+    edges = np.quantile(times, np.arange(1, _BINS + 1) / _BINS, method="lower")
+    edges = edges[np.diff(edges, prepend=-np.inf) > _SAME_TIME * np.ptp(times)]
     digits = 1 - np.floor(np.log10(np.diff(edges))).astype(int)
+    digits += _EXACT_DIGITS * (2 * len(edges) <= _BINS)
     return tuple(sorted(set(map(round, edges[:-1].tolist(), digits.tolist()))))
