@@ -22,6 +22,7 @@ _SLIGHT = 0.02  # a case's share in a class, under which it has no say in that c
 _STEPS = 4  # of EM for each candidate, which is enough to rank them
 _POOL = 6.0  # cases that hold a class's spread to the common one
 _PILE = 0.05  # of the cases, from which the end of a short scale is a floor or a ceiling
+_BESIDE = 5  # values that lie closer together than the gap below them, if that is a limit's
 _HEAVY = 3.3  # a kurtosis under which no t is tried
 
 
@@ -30,7 +31,7 @@ def outlined(
 ) -> Continuous:
     """A scale with all that the score alone shows. Its shape and its cuts are still to come."""
     low, high = span = outer_span(sample)
-    piles = ties.piled_ends(sample) if piled else []
+    piles = [end for end in ties.piled_ends(sample) if piled or (end == 0 and _stands_in(sample))]
     if rounded:
         piles = [
             end
@@ -38,6 +39,7 @@ def outlined(
             if sample.counts[end] >= max(_PILE * sample.total, LEAST_PATIENTS)
         ]
     ends = {end: float(sample.values[end]) for end in piles}
+    step = (sample if rounded else Sample(*(np.delete(part, piles) for part in sample))).step
     width = high - low
     if low < 0 or low > width:  # far from zero, a power of the score itself would hardly bend
         origin = float(f"{low - width / 10:.6g}")
@@ -50,13 +52,28 @@ def outlined(
         bands=score.band_names(1),
         axis=Axis(power=Power(1, origin, low, high, sample.mean, sample.sd)),
         span=span,
-        step=sample.step,
+        step=step,
         family=family,
         rounded=rounded,
         marks=tuple(np.linspace(*span, _LEVELS + 1)[1:-1].tolist()),
-        floor=ends.get(0, -math.inf),
+        floor=_floor(sample, step) if 0 in ends else -math.inf,
         ceiling=ends.get(-1, math.inf),
     )
+
+
+def _stands_in(sample: Sample) -> bool:
+    """Whether the lowest value lies apart, as does half a detection limit that stands for less."""
+    pile, limit = sample.values[:2]
+    return bool(pile > 0 and limit - pile > sample.values[:_BESIDE][-1] - limit)
+
+
+def _floor(sample: Sample, step: float) -> float:
+    """The pile's value, or for a stand-in a score just under the limit."""
+    pile, limit = sample.values[:2].tolist()
+    if not _stands_in(sample):
+        return pile
+    unit = 10.0 ** (math.floor(math.log10(limit)) - 1)  # two digits, which are no one's score
+    return max(float(f"{math.floor(limit / unit + 1e-9) * unit - step:.12g}"), pile)
 
 
 def fit_shape(

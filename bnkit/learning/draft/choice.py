@@ -14,6 +14,7 @@ import numpy as np
 
 from bnkit.families.node import Node, class_names
 from bnkit.learning.doubts import reverses
+from bnkit.learning.draft.censoring import drawn_within
 from bnkit.learning.draft.discriminant import (
     INDEPENDENT,
     WEIGHT_COSTS,
@@ -50,7 +51,7 @@ def choose_structure(
     truth = records.states[target.name]
     taken = {name for members in given.values() for name in members}
     scores = [node for node in flat.nodes if node.score and node.name not in taken]
-    axes = _axes(flat, scores, records, {*flat.numbers, *given})
+    axes = _axes(flat, scores, records, {*flat.numbers, *given}, rng)
     scores = [node for node in scores if node.name in axes]
     best = _connected(flat, records, given, scores, [], axes, rng)
     if turning := [node for node in scores if reverses(records.numbers(node.name), truth)]:
@@ -107,7 +108,7 @@ def _connected(
 
 
 def _axes(
-    flat: Layout, scores: list[Node], records: Records, used: set[str]
+    flat: Layout, scores: list[Node], records: Records, used: set[str], rng: np.random.Generator
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Each score that varies, as a domain would read it and raw, with a spread of 1 in a class."""
     target, found = flat[target_of(flat)], {}
@@ -115,12 +116,22 @@ def _axes(
     for first in range(0, len(scores), _DOMAIN_SCORES):
         members = scores[first : first + _DOMAIN_SCORES]
         nodes = target, *_domain(name, (target.name,), {}, members)
-        for member, scale in scaled(replace(flat, nodes=nodes), records).continuous.items():
-            raw = records.numbers(member)
-            found[member] = (
-                _standard(scale.axis.position(raw, records.scores), truth),
-                _standard(raw, truth),
+        if not (scales := scaled(replace(flat, nodes=nodes), records).continuous):
+            continue
+        found_at = [
+            (
+                scale.axis.position(records.numbers(member), records.scores),
+                *scale.ends(*records.bounds(member), records.scores),
             )
+            for member, scale in scales.items()
+        ]
+        positions, low, high = np.transpose(found_at, (1, 2, 0))
+        positions = drawn_within(positions, low, high, truth, rng)
+        for (member, scale), own, cut in zip(
+            scales.items(), positions.T, (low < high).T, strict=True
+        ):
+            raw = np.where(cut, scale.axis.score(own, records.scores), records.numbers(member))
+            found[member] = _standard(own, truth), _standard(raw, truth)
     return found
 
 

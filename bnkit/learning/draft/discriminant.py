@@ -21,6 +21,7 @@ _SHRINKS = np.array([0.001, 0.004, 0.015, 0.065, 0.25, 1, 6])  # in cases, for e
 _POOLS = (0.03, 0.3, 3.0, 30.0)  # in cases, for each one of a typical class
 _ALL = 8.0  # a pool from which the classes simply share one covariance
 _TAILS = (math.inf, 10.0)
+_PLAIN_CASES, _HEAVY = 1000, 3.4  # such cases tell a normal's kurtosis of 3 from that t's 4
 _SLACK = 2.0  # of log loss, over which a setting's plausibility falls by e
 _MOST_SHIFTS, _MOST_COMBINATIONS = 3, 32
 _WORTH_A_PARENT = 1.0  # in log loss
@@ -68,8 +69,9 @@ class Discriminant:
         shifts, found = self._shifts(others), {}
         for axis, own in product(self.domains, {(): 0, shifts: 0}):
             pools = _POOLS[-1:] if own else _POOLS
-            logs = self._logs(Setting(axis, own), pools, _SHRINKS, _TAILS)
-            for tails, each in zip(_TAILS, logs, strict=True):
+            kinds = _TAILS[: 1 if self._is_plainly_normal(axis) else None]
+            logs = self._logs(Setting(axis, own), pools, _SHRINKS, kinds)
+            for tails, each in zip(kinds, logs, strict=True):
                 losses = [log_loss(others + weight * each, self.truth) for weight in WEIGHTS[::2]]
                 found[Setting(axis, own, tails)] = (
                     np.array(losses) + WEIGHT_COSTS[::2, None, None] + _RAW_COST * (axis == "raw")
@@ -92,6 +94,19 @@ class Discriminant:
             "weight": weight != 1 and two_digits(weight),
         }
         return {key: value for key, value in options.items() if value}
+
+    def _is_plainly_normal(self, axis: str) -> bool:
+        """Whether many cases show no heavy tails, of which log loss is a poor judge."""
+        scores = np.hstack(self.domains[axis])
+        if len(scores) < _PLAIN_CASES:
+            return False
+        squares = np.square(_residuals(scores, np.eye(self.size)[self.truth])) * (scores != 0)
+        kurtoses = (
+            np.square(squares).sum(axis=0)
+            * (scores != 0).sum(axis=0)
+            / (np.square(squares.sum(axis=0)) + 1e-300)
+        )
+        return bool(kurtoses.mean() < _HEAVY)
 
     def _shifts(self, others: np.ndarray) -> tuple[str, ...]:
         """Of the categories that move the scores most, those that help to predict."""
