@@ -64,6 +64,17 @@ def _fixes(codes: np.ndarray, other: np.ndarray, erratic: bool) -> bool:
     return bool(apart or not erratic)
 
 
+def clashes(codes: np.ndarray, states: np.ndarray) -> tuple[int, float]:
+    """How often a row's state differs from the last with its code, and how often chance would."""
+    known = (codes >= 0) & (states >= 0)
+    rows = np.flatnonzero(known & (np.append(counts_of(codes), 0)[codes] > 1))
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    within = np.diff(codes[rows]) == 0
+    before, after = states[rows[:-1]][within], states[rows[1:]][within]
+    shares = counts_of(states)[before] / max(np.count_nonzero(states >= 0), 1)
+    return int(np.count_nonzero(before != after)), float((1 - shares).sum())
+
+
 def are_even(counts: np.ndarray) -> bool:
     """Whether the values have more equal numbers of rows than chance would give them."""
     scatter = np.square(counts - counts.mean()).sum() / counts.mean()

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from bnkit.errors import DataError
 from bnkit.tables.cells import MISSING_WORDS
 from bnkit.tables.columns import merge
 from bnkit.tables.groups import (
+    CHANCE,
     NEARLY_ALL,
+    clashes,
     counts_of,
     fixes_another,
     fixes_target,
@@ -83,6 +86,7 @@ def patients_of(
             repeated = {
                 n: c for n, c in repeated.items() if not _share_birthdays(top, n, target, c)
             }
+        rare = (_few_returning(table, n, target, c) for n, c in found.items() if n not in repeated)
         if repeated:
             tops = {name: codes[:JUDGED_ROWS] for name, codes in repeated.items()}
             name = max(tops, key=lambda name: _standing(top, name, target, tops[name]))
@@ -93,10 +97,39 @@ def patients_of(
                     Patients(f"{name} at one {site}", within, True) if _n_repeats(within) else None
                 )
             certain = is_called_id(name) or _hold_one_patient(top, name, target, tops[name])
-            return Patients(name, _completed(codes), certain and not strangers)
+            best = Patients(name, _completed(codes), certain and not strangers)
+            return best if best.certain else next(filter(None, rare), best)
+        if returning := next(filter(None, rare), None):
+            return returning
         if any((codes >= 0).mean() >= NEARLY_ALL for codes in found.values()):
             break  # the patients' own column says that each has one row
     return None
+
+
+def _few_returning(
+    table: Table, name: str, target: str | None, codes: np.ndarray
+) -> Patients | None:
+    """Who is who, if an identifier's few repeats are more alike than chance collisions are.
+
+    They must keep their diagnosis or their sex: strangers with one postcode share a region too.
+    """
+    if not 0 < _n_repeats(codes) <= (1 - NEARLY_ALL) * len(codes):
+        return None
+    sizes = np.append(counts_of(codes), 0)[codes]
+    codes = np.where(sizes > MOST_VISITS, -1, codes)  # a stand-in, such as 9999999
+    sexes = [each for each in table.columns if _SEX.fullmatch(name_key(each))]
+    tests = [clashes(codes, table.categories(each)[0]) for each in (target, *sexes) if each]
+    kept = [(found, chance) for found, chance in tests if found <= (1 - NEARLY_ALL) * chance]
+    if tests and not kept:
+        return None
+    if not any(scipy.special.pdtr(*each) < CHANCE for each in kept):
+        repeats = np.flatnonzero((sizes > 1) & (codes >= 0))
+        repeats = repeats[np.argsort(codes[repeats], kind="stable")][:JUDGED_ROWS]
+        rows = np.union1d(repeats, np.arange(min(len(codes), _STEM_ROWS)))
+        judged = table.take(rows)
+        if _are_strangers(judged, codes[rows]) or not fixes_another(judged, name, codes[rows]):
+            return None
+    return Patients(name, pd.factorize(_completed(codes))[0], True)
 
 
 def _share_birthdays(top: Table, name: str, target: str | None, codes: np.ndarray) -> bool:
