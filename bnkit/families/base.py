@@ -53,6 +53,8 @@ class Parameter:
     values: np.ndarray  # one for each point
     scale: Literal["share", "ratio", "correlation", "plain"] = "plain"  # for its interval
     among: np.ndarray | slice = field(default_factory=lambda: slice(0))  # a share's cases, as cells
+    cell: int | None = None  # the one of them that it is the share of, if any
+    between: tuple[int, ...] = ()  # a correlation's scores
 
 
 class Update(NamedTuple):
@@ -178,8 +180,8 @@ class Family(ABC):
         first, size = self.structure.starts[variable], self.structure.sizes[variable]
         for row, given in enumerate(self.givens(variable)):
             cells = slice(first + row * size, first + (row + 1) * size)
-            for state, chances in zip(self.levels[variable], points[:, cells].T, strict=True):
-                yield Parameter(state, given, chances, "share", cells)
+            for cell, state in enumerate(self.levels[variable], cells.start):
+                yield Parameter(state, given, points[:, cell], "share", cells, cell)
 
     def givens(self, variable: int) -> list[str]:
         """Each combination of a node's parents' states, as in 'sex=male, smoker=no'."""

@@ -285,6 +285,7 @@ class Correlated(Scores):
                     given,
                     found[:, place, a, b],
                     "correlation",
+                    between=(list(self.scores)[a], list(self.scores)[b]),
                 )
 
     def describe(self, variable: int, point: np.ndarray) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from bnkit.learning.replicates import centre_of, refits
 from bnkit.learning.sparse import backed_off
 from bnkit.learning.standard_errors import is_affordable, standard_errors
 from bnkit.learning.tempering import Estimate, untempered
+from bnkit.learning.withholding import uninformed
 from bnkit.network.loading import as_network
 from bnkit.network.network import Network
 from bnkit.stats import normal_interval, wilson_interval
@@ -93,6 +94,28 @@ def was_fitted_to(model: Network, objective: Objective, log_factor: float) -> bo
     )
 
 
+def _counts(objective: Objective, point: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The sum of some weights of the rows, in each cell of the tables."""
+    return objective.batch.expect(point[None], weights).counts[0, objective.positive]
+
+
+def _design_effect(share: Parameter, counts: np.ndarray, squares: np.ndarray) -> float:
+    """How much weight behind a share tells as much as one case, from each cell's weights.
+
+    The rarer side decides, so oversampling a state narrows its interval. Each side is given half
+    a case of the usual weight, since a few light rows do not rule out a heavy one.
+    """
+    total, square = counts[share.among].sum(), squares[share.among].sum()
+    if not (total > 0 and square > 0):
+        return 1
+    usual = square / total
+    if share.cell is None:
+        return float(usual)
+    sides = np.array([counts[share.cell], total - counts[share.cell]])
+    spreads = np.array([squares[share.cell], square - squares[share.cell]])
+    return float((spreads + usual**2 / 2) / (sides + usual / 2) @ sides[::-1] / total)
+
+
 @dataclass(frozen=True, eq=False)
 class Optimum:
     """Each result is worked out when first asked for. A pickle has the results, and no cases."""
@@ -158,25 +181,29 @@ class Optimum:
     @cached_property
     def _estimates(self) -> pd.DataFrame:
         """With each one's scale, and the most cases that a share can be worth, even at 0 or 1."""
-        model, counts, rows = self.model, self._cases(), []
-        for v, each in self._named(self._reported.point[None]):
+        model, (point, objective, sample), rows = self.model, self._reported, []
+        counts, loose = _counts(objective, point, objective.weights), self._loose()
+        drawn = None
+        if sample.variances is not None:
+            drawn = _counts(sample, point, sample.weights), _counts(sample, point, sample.variances)
+        unseen = uninformed(model, objective, point)
+        named = list(self._named(point[None]))
+        errors = np.broadcast_to(self._errors(), len(named))
+        for (v, each), error in zip(named, errors, strict=True):
             node, estimate = model.nodes[v], float(each.values[0])
             estimate = round(estimate, 14) if each.scale == "share" else estimate  # 0, not 1e-46
-            cases = counts[each.among].sum() if node.table is None else np.inf
+            cases = counts[each.among].sum() / (_design_effect(each, *drawn) if drawn else 1)
+            cases += objective.prior.counts[each.among].sum() if node.table is None else np.inf
             family = model.family_of[v]
             shared = each.name == "sd" and isinstance(family, Scores) and family.is_pooled
-            rows.append(
-                (node.name, "pooled " * shared + each.name, each.given, estimate, each.scale, cases)
-            )
-        names = ["node", "parameter", "given", "estimate", "scale", "cases"]
-        frame = pd.DataFrame(rows, columns=names)
-        return frame.assign(se=np.where(frame["node"].isin(self._loose()), np.nan, self._errors()))
-
-    def _cases(self) -> np.ndarray:
-        """In each cell of the tables, the prior's included."""
-        point, objective, _ = self._reported
-        counts = objective.batch.expect(point[None], objective.weights).counts[0]
-        return counts[objective.positive] + objective.prior.counts
+            given = "" if shared else each.given
+            guessed = any(given in unseen.get(u, ()) for u in each.between or [v])
+            if guessed or node.name in loose:
+                error = np.nan
+            name = "pooled " * shared + each.name
+            rows.append((node.name, name, each.given, estimate, each.scale, cases, error))
+        names = ["node", "parameter", "given", "estimate", "scale", "cases", "se"]
+        return pd.DataFrame(rows, columns=names)
 
     def _spread(self) -> np.ndarray | float:
         points = self.model.points

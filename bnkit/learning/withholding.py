@@ -83,6 +83,21 @@ def has_small_class(layout: Layout, objective: Objective, point: np.ndarray) -> 
     return any(class_sizes(layout, n, point, objective).effective.min() <= _SMALL for n in places)
 
 
+def uninformed(layout: Layout, objective: Objective, point: np.ndarray) -> dict[int, list[str]]:
+    """For each score, the classes whose mean no case gave, or whose own is withheld.
+
+    If that is all of them, "" is there too, for what the classes share.
+    """
+    found = {}
+    for place, family in score_families(layout):
+        sizes = class_sizes(layout, place, point, objective)
+        latent = any(layout.nodes[v].latent for v in family.scope)
+        few = (sizes.counts < 1e-9) | (latent & (sizes.effective < _FEWEST - 0.1))
+        for v, own in zip(family.scores, few.T, strict=True):
+            found[v] = [*compress(family.givens(family.head), own), *[""] * bool(own.all())]
+    return found
+
+
 class Withheld(NamedTuple):
     """A fit and its replicates, fit to be shared."""
 
