@@ -51,7 +51,7 @@ def coverage(n: int) -> None:
         course = temporal.forecast(model, patient, horizon=5)
         inside.append(chances.between(course.low["stage"].loc[5], course.high["stage"].loc[5]))
     work = f"90% forecast intervals that hold the truth, {SAMPLES} simulated clinics of {n}"
-    line(work, f"{np.mean(inside):.0%}", "", "", "", "85 to 95%")
+    line(work, f"{np.mean(inside):.0%}", "", "", "")
 
 
 def main() -> None:
