@@ -113,7 +113,7 @@ def _few_returning(
 
     They must keep their diagnosis or their sex: strangers with one postcode share a region too.
     """
-    if not 0 < _n_repeats(codes) <= (1 - NEARLY_ALL) * len(codes):
+    if not 0 < _n_repeats(codes) <= (1 - NEARLY_ALL) * len(codes) or _is_derived(table, name):
         return None
     sizes = np.append(counts_of(codes), 0)[codes]
     codes = np.where(sizes > MOST_VISITS, -1, codes)  # a stand-in, such as 9999999
@@ -130,6 +130,17 @@ def _few_returning(
         if _are_strangers(judged, codes[rows]) or not fixes_another(judged, name, codes[rows]):
             return None
     return Patients(name, pd.factorize(_completed(codes))[0], True)
+
+
+def _is_derived(table: Table, name: str) -> bool:
+    """Whether a column ranks the rows just as another does, as a measurement's square would."""
+    top = table.take(np.arange(min(len(table), JUDGED_ROWS)))
+    ranks = {}
+    for column in filter(top.stores_numbers, top.columns):
+        with suppress(DataError):  # an infinite value, in a column that may never be used
+            ranks[column] = pd.Series(top.numbers(column)).rank()
+    own = ranks.pop(name, None)
+    return own is not None and own.duplicated().any() and any(map(own.equals, ranks.values()))
 
 
 def _share_birthdays(top: Table, name: str, target: str | None, codes: np.ndarray) -> bool:

@@ -122,3 +122,11 @@ def test_a_unique_identifier_beats_shared_birthdays():
     assert patients_of(read_table(cases.assign(ID=range(900))), "dx") is None
     visits = cases.drop_duplicates("Date of birth").loc[lambda own: own.index.repeat(3)]
     assert patients_of(read_table(visits.assign(ID=range(len(visits)))), "dx").certain
+
+
+def test_an_infinite_value_elsewhere_hides_no_returning_patient():
+    rng = np.random.default_rng(0)
+    numbers = rng.choice(8 * 10**6, 3000, replace=False) + 10**6
+    rows = np.r_[:3000, :60]
+    table = table_with(numbers[rows], (rng.random(3000) < 0.5)[rows], ratio=np.inf)
+    assert patients_of(table, "dx").codes.max() == 2999
