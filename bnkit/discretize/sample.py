@@ -49,6 +49,9 @@ class Sample(NamedTuple):
         typical = Sample.of(nearest, self.counts).quantiles(np.array(0.5))
         return float(f"{typical:.6g}")
 
+    def without(self, places: list[int]) -> Sample:
+        return Sample(*(np.delete(part, places) for part in self))
+
     def quantiles(self, shares: np.ndarray) -> np.ndarray:
         """The lowest values that reach these shares of the cases."""
         running = self.counts.cumsum()

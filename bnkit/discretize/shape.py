@@ -39,7 +39,7 @@ def outlined(
             if sample.counts[end] >= max(_PILE * sample.total, LEAST_PATIENTS)
         ]
     ends = {end: float(sample.values[end]) for end in piles}
-    step = (sample if rounded else Sample(*(np.delete(part, piles) for part in sample))).step
+    step = (sample if rounded else sample.without(piles)).step
     width = high - low
     if low < 0 or low > width:  # far from zero, a power of the score itself would hardly bend
         origin = float(f"{low - width / 10:.6g}")

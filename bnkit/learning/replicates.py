@@ -70,12 +70,18 @@ def reweighted(objective: Objective, n: int, rng: np.random.Generator) -> Object
     intervals are too narrow.
     """
     prior = objective.prior
-    means = objective.weights
-    scales = 1 if objective.variances is None else (objective.variances + 1e-300) / (means + 1e-300)
-    weights = rng.gamma(means / scales, size=(n, means.shape[1])) * scales
+    weights = drawn_weights(objective.weights, objective.variances, n, rng)
     drawn = rng.gamma(prior.counts, size=(n, len(prior.counts))) + 1e-12 * prior.counts
     counts = np.where(prior.free, drawn, prior.counts)
     return replace(objective, weights=weights, prior_counts=counts)
+
+
+def drawn_weights(
+    means: np.ndarray, variances: np.ndarray | None, n: int, rng: np.random.Generator
+) -> np.ndarray:
+    """`n` gamma draws of each row's weight. Without `variances`, the rows are frequencies."""
+    scales = 1 if variances is None else (variances + 1e-300) / (means + 1e-300)
+    return rng.gamma(means / scales, size=(n, means.shape[1])) * scales
 
 
 def refits(

@@ -17,7 +17,7 @@ from bnkit.discretize.spec import Score
 from bnkit.engine.batch import Batch, Column
 from bnkit.families.node import Node
 from bnkit.families.prior import DEFAULT_PRIOR
-from bnkit.families.scores import Scores
+from bnkit.learning.class_sizes import score_families
 from bnkit.learning.driver import SHAPED, refine
 from bnkit.learning.objective import Objective
 from bnkit.learning.withholding import without_lone_scores
@@ -45,7 +45,7 @@ def outline(network: Layout, node: Node, records: Records) -> Continuous | None:
         return None
     sample = Sample.of(scores[used], records.weights[used])
     head = _head(network, node.name)
-    rest = Sample(*(np.delete(part, ties.piled_ends(sample)) for part in sample))
+    rest = sample.without(ties.piled_ends(sample))
     is_count, is_even = ties.is_count(rest), np.ptp(sample.values) < _MOST_STEPS * sample.step
     if head.is_correlated or node.family != "table" or node.score.adjust:
         # Under a latent node, ties that are read as exact values would pass for classes.
@@ -174,15 +174,12 @@ def shared_tails(scales: Iterable[Continuous]) -> float:
 def score_classes(layout: Layout, points: np.ndarray) -> dict[str, Classes]:
     """Each score's mixture over the states of its first parent, or its domain's."""
     found = {}
-    for family in layout.families:
-        if isinstance(family, Scores) and family.scores:
-            states = np.indices(family.shape).reshape(len(family.shape), -1)
-            columns = map(Column.of_states, states, family.shape)
-            batch = Batch(
-                layout.structure, dict(zip(family.scope, columns, strict=True)), states.shape[1]
-            )
-            for v, classes in family.classes(points, np.exp(batch.log_evidence(points))).items():
-                found[layout.nodes[v].name] = classes
+    for _, family in score_families(layout):
+        states = np.indices(family.shape).reshape(len(family.shape), -1)
+        columns = dict(zip(family.scope, map(Column.of_states, states, family.shape), strict=True))
+        batch = Batch(layout.structure, columns, states.shape[1])
+        for v, classes in family.classes(points, np.exp(batch.log_evidence(points))).items():
+            found[layout.nodes[v].name] = classes
     return found
 
 

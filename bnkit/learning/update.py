@@ -26,6 +26,7 @@ from bnkit.learning.patients import read_cases
 from bnkit.learning.preparation import Prepared, lay_out, prepared_on
 from bnkit.learning.recall import Recall, moved
 from bnkit.learning.repeats import repetition
+from bnkit.learning.replicates import drawn_weights
 from bnkit.learning.result import Fit
 from bnkit.learning.shaping import with_class_cuts
 from bnkit.learning.sparse import unseen
@@ -315,11 +316,10 @@ def _replicates(
         return earlier[1:]
     sample = prepared.miniature(int(rng.integers(2**63))) if prepared.over else prepared.objective
     means = sample.weights * tally.effective / sample.weights.sum()
-    variances = means
+    variances = None
     if sample.variances is not None:
         variances = sample.variances * (tally.effective / tally.weight) ** 2
-    scales = (variances + 1e-300) / (means + 1e-300)
-    drawn = rng.gamma(means / scales, size=(len(earlier) - 1, means.shape[1])) * scales
+    drawn = drawn_weights(means, variances, len(earlier) - 1, rng)
     new = replace(sample.unsmoothed(), weights=np.vstack([means, drawn]))
     starts = new.loosened(moved(earlier, earlier[0], point, new.positive), 1e-6)
     runs = refine(replace(problem, new=new), starts, _REPLICATES)
